@@ -1,0 +1,1 @@
+//! Reads callgrind profiles and turns them into answers and into better binaries.

@@ -1,0 +1,3 @@
+//! The `regrind` command.
+
+fn main() {}
