@@ -1,0 +1,35 @@
+//! Ordering algorithms on plain weights: no I/O and no names.
+//!
+//! ```
+//! use regrind::layout::{Call, NodeId, pettis_hansen};
+//!
+//! let call = |caller, callee, count| Call { caller: NodeId(caller), callee: NodeId(callee), count };
+//! let order = pettis_hansen(&[9, 1, 5], &[call(0, 2, 100), call(2, 1, 10)]);
+//! assert_eq!(order, [NodeId(0), NodeId(2), NodeId(1)]);
+//! ```
+
+mod chain;
+mod ph;
+
+pub use ph::pettis_hansen;
+
+/// A thing to be placed, as an index into the slices that describe the nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// How often one node calls another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Call {
+    /// The node that makes the calls.
+    pub caller: NodeId,
+    /// The node that is called.
+    pub callee: NodeId,
+    /// The number of calls.
+    pub count: u64,
+}
