@@ -1,2 +1,33 @@
 //! Reads callgrind profiles and turns them into answers and into better binaries.
+//!
+//! ```
+//! use regrind::callgrind::Input;
+//! use regrind::graph::{CallGraph, Stacks};
+//! use regrind::output::flame;
+//! use regrind::profile::{Profile, Selection};
+//!
+//! let profile = Profile::read(Input::find("samples/c/stacks.out")?, &Selection::default())?;
+//!
+//! let graph = CallGraph::new(&profile);
+//! for (id, function) in profile.functions() {
+//!     let costs = graph.costs(id);
+//!     println!("{}: {} itself, {} in all", profile.name(function.name), costs.own, costs.inclusive.cost);
+//! }
+//!
+//! let mut svg = Vec::new();
+//! flame::write(&Stacks::new(&profile), &flame::Options::default(), &mut svg)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Data flows one way, and each module uses only those before it: [`callgrind`] reads the format,
+//! [`profile`] adds up what was selected, [`graph`] follows the calls, [`layout`] orders code, and
+//! [`output`] writes the answers.
+
+pub mod callgrind;
+pub mod graph;
+mod groups;
+mod id;
 pub mod layout;
+pub mod output;
+pub mod profile;
+mod text;

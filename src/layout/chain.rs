@@ -52,11 +52,7 @@ impl Chains {
     /// The shorter chain moves, so no node moves more than log n times.
     pub(super) fn join(&mut self, a: NodeId, b: NodeId) -> (ChainId, ChainId) {
         let length = |end| self.members[self.chain_of(end).index()].len();
-        let (staying, moving) = if length(a) >= length(b) {
-            (a, b)
-        } else {
-            (b, a)
-        };
+        let (staying, moving) = if length(a) >= length(b) { (a, b) } else { (b, a) };
         let (kept, lost) = (self.chain_of(staying), self.chain_of(moving));
 
         let mut moved = Vec::from(std::mem::take(&mut self.members[lost.index()]));
@@ -82,9 +78,6 @@ impl Chains {
 
     /// The nodes of each chain, from one end to the other.
     pub(super) fn into_runs(self) -> impl Iterator<Item = Vec<NodeId>> {
-        self.members
-            .into_iter()
-            .filter(|m| !m.is_empty())
-            .map(Vec::from)
+        self.members.into_iter().filter(|m| !m.is_empty()).map(Vec::from)
     }
 }

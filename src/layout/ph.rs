@@ -86,16 +86,8 @@ impl Edges {
     fn new(nodes: u32, calls: &[Call]) -> Self {
         let mut by_nodes: Vec<_> = calls
             .iter()
-            .map(|call| Edge {
-                nodes: sorted(call.caller, call.callee),
-                weight: call.count.into(),
-            })
-            .filter(
-                |&Edge {
-                     nodes: (a, b),
-                     weight,
-                 }| weight > 0 && a != b && b.0 < nodes,
-            )
+            .map(|call| Edge { nodes: sorted(call.caller, call.callee), weight: call.count.into() })
+            .filter(|&Edge { nodes: (a, b), weight }| weight > 0 && a != b && b.0 < nodes)
             .collect();
         by_nodes.sort_unstable_by_key(|edge| edge.nodes);
         by_nodes.dedup_by(|repeat, first| {
@@ -119,9 +111,7 @@ impl Edges {
     }
 
     fn weight_between(&self, a: NodeId, b: NodeId) -> Weight {
-        self.by_nodes
-            .binary_search_by_key(&sorted(a, b), |edge| edge.nodes)
-            .map_or(0, |i| self.by_nodes[i].weight)
+        self.by_nodes.binary_search_by_key(&sorted(a, b), |edge| edge.nodes).map_or(0, |i| self.by_nodes[i].weight)
     }
 }
 
@@ -157,11 +147,7 @@ impl Links {
             neighbours[b.0].insert(a, id);
         }
         let weights: Vec<_> = edges.iter().map(|(_, edge)| edge.weight).collect();
-        let queue = weights
-            .iter()
-            .enumerate()
-            .map(|(i, &w)| (w, Reverse(EdgeId(i))))
-            .collect();
+        let queue = weights.iter().enumerate().map(|(i, &w)| (w, Reverse(EdgeId(i)))).collect();
         Self {
             remaining: weights.len(),
             weights,
@@ -187,11 +173,7 @@ impl Links {
     fn merge(&mut self, kept: ChainId, lost: ChainId) {
         let (a, b) = (self.vertex_of[kept.index()], self.vertex_of[lost.index()]);
         let degree = |vertex: Vertex| self.neighbours[vertex.0].len();
-        let (large, small) = if degree(a) >= degree(b) {
-            (a, b)
-        } else {
-            (b, a)
-        };
+        let (large, small) = if degree(a) >= degree(b) { (a, b) } else { (b, a) };
         self.vertex_of[kept.index()] = large;
 
         self.neighbours[large.0].remove(&small);

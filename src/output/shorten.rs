@@ -8,19 +8,12 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const ELLIPSIS: &str = "…";
 
 /// Operators whose brackets open and close nothing, longest first.
-const OPERATORS: [&str; 12] = [
-    "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "()", "<", ">",
-];
+const OPERATORS: [&str; 12] = ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "()", "<", ">"];
 
 /// Shortens `name` to at most `width` terminal columns, giving up the least telling text first:
 /// the deepest argument lists, then leading path segments, and last the middle of what is left.
 pub fn shorten(name: &str, width: usize) -> Cow<'_, str> {
-    let steps = [
-        collapse_lists,
-        drop_inner_paths,
-        drop_leading_segments,
-        cut_middle,
-    ];
+    let steps = [collapse_lists, drop_inner_paths, drop_leading_segments, cut_middle];
     let mut name = Cow::Borrowed(name);
     for step in steps {
         if name.width() <= width {
@@ -63,10 +56,7 @@ fn lists(name: &str) -> Vec<List> {
             }
             _ => None,
         };
-        lists.extend(opening.map(|start| List {
-            inside: start + 1..at,
-            depth: open.len(),
-        }));
+        lists.extend(opening.map(|start| List { inside: start + 1..at, depth: open.len() }));
         at += 1;
     }
     lists
@@ -90,9 +80,7 @@ fn is_word(byte: u8) -> bool {
 /// Whether the brackets hold arguments, and not the name itself as in `<T as Trait>::f`.
 fn holds_arguments(name: &str, list: &List) -> bool {
     let inside = &name[list.inside.clone()];
-    list.inside.start > 1
-        && inside != "anonymous namespace"
-        && !(list.depth == 0 && inside.starts_with("impl "))
+    list.inside.start > 1 && inside != "anonymous namespace" && !(list.depth == 0 && inside.starts_with("impl "))
 }
 
 /// Empties argument lists until the name fits: the deepest first, and of those the last first.
@@ -155,8 +143,7 @@ fn drop_inner_paths(name: &str, _width: usize) -> String {
         copied = inside.end;
         for piece in name[inside].split_inclusive("::") {
             let module = piece.strip_suffix("::");
-            let before =
-                module.map(|m| m.trim_end_matches(|c| c == '_' || char::is_alphanumeric(c)));
+            let before = module.map(|m| m.trim_end_matches(|c| c == '_' || char::is_alphanumeric(c)));
             short.push_str(before.filter(|_| before != module).unwrap_or(piece));
         }
     }
@@ -257,10 +244,7 @@ mod tests {
         }
         shrinks("operator<< <char>(long)", &["operator<< <…>(…)"]);
         shrinks("my_operator<char>(long)", &["my_operator<…>(…)"]);
-        shrinks(
-            "call::<fn(u8) -> u16>",
-            &["call::<fn(…) -> u16>", "call::<…>"],
-        );
+        shrinks("call::<fn(u8) -> u16>", &["call::<fn(…) -> u16>", "call::<…>"]);
         shrinks("f<(1<2), long>(char)", &["f<…>(…)"]);
     }
 
@@ -268,23 +252,13 @@ mod tests {
     fn brackets_that_are_the_name_stay() {
         shrinks(
             "app::(anonymous namespace)::Parser::run(char const*)",
-            &[
-                "app::(anonymous namespace)::Parser::run(…)",
-                "…::Parser::run(…)",
-            ],
+            &["app::(anonymous namespace)::Parser::run(…)", "…::Parser::run(…)"],
         );
         shrinks(
             "<alloc::vec::Vec<app::Token> as core::ops::Drop>::drop",
-            &[
-                "<alloc::vec::Vec<…> as core::ops::Drop>::drop",
-                "<Vec<…> as Drop>::drop",
-                "<Vec<…>…>::drop",
-            ],
+            &["<alloc::vec::Vec<…> as core::ops::Drop>::drop", "<Vec<…> as Drop>::drop", "<Vec<…>…>::drop"],
         );
-        shrinks(
-            "core::fmt::<impl core::fmt::Debug for u8>::fmt",
-            &["core::fmt::<impl Debug for u8>::fmt"],
-        );
+        shrinks("core::fmt::<impl core::fmt::Debug for u8>::fmt", &["core::fmt::<impl Debug for u8>::fmt"]);
         shrinks("(below main)", &["(bel…ain)"]);
     }
 
@@ -294,10 +268,7 @@ mod tests {
             "app::sort(int)::{lambda(int, int)#1}::operator()(int, int) const",
             &["…::sort(…)::{lambda(…)#1}::operator()(…) const"],
         );
-        shrinks(
-            "app::run::{closure#0}",
-            &["…::run::{closure#0}", "…::run:…sure#0}"],
-        );
+        shrinks("app::run::{closure#0}", &["…::run::{closure#0}", "…::run:…sure#0}"]);
     }
 
     #[test]

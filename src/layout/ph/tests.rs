@@ -7,45 +7,23 @@ use proptest::test_runner::RngSeed;
 use super::{Call, NodeId, pettis_hansen};
 
 fn order(heat: &[u64], calls: &[(u32, u32, u64)]) -> Vec<u32> {
-    let calls: Vec<_> = calls
-        .iter()
-        .map(|&(a, b, count)| Call {
-            caller: NodeId(a),
-            callee: NodeId(b),
-            count,
-        })
-        .collect();
-    pettis_hansen(heat, &calls)
-        .iter()
-        .map(|node| node.0)
-        .collect()
+    let calls: Vec<_> =
+        calls.iter().map(|&(a, b, count)| Call { caller: NodeId(a), callee: NodeId(b), count }).collect();
+    pettis_hansen(heat, &calls).iter().map(|node| node.0).collect()
 }
 
 /// Orders the nodes `A`, `B`, ..., each of them colder than the one before.
 fn letters(nodes: u64, calls: &[(&str, u64)]) -> String {
     let node = |pair: &str, i: usize| u32::from(pair.as_bytes()[i] - b'A');
-    let calls: Vec<_> = calls
-        .iter()
-        .map(|&(p, count)| (node(p, 0), node(p, 1), count))
-        .collect();
+    let calls: Vec<_> = calls.iter().map(|&(p, count)| (node(p, 0), node(p, 1), count)).collect();
     let heat: Vec<_> = (0..nodes).rev().collect();
-    order(&heat, &calls)
-        .iter()
-        .map(|&n| char::from(b'A' + n as u8))
-        .collect()
+    order(&heat, &calls).iter().map(|&n| char::from(b'A' + n as u8)).collect()
 }
 
 #[test]
 fn the_most_strongly_linked_ends_meet() {
     // A-C and B-D form first. A-B outweighs B-C, so both pairs turn to bring A and B together.
-    let calls = [
-        ("AC", 10),
-        ("BD", 8),
-        ("AB", 4),
-        ("BC", 3),
-        ("CE", 2),
-        ("EF", 1),
-    ];
+    let calls = [("AC", 10), ("BD", 8), ("AB", 4), ("BC", 3), ("CE", 2), ("EF", 1)];
     assert_eq!(letters(6, &calls), "DBACEF");
 }
 
@@ -59,23 +37,14 @@ fn calls_count_in_both_directions_and_repeats_add_up() {
 #[test]
 fn merged_edges_add_up() {
     // C weighs 4 + 3 against the pair and takes the place beside A that D (5) wanted.
-    assert_eq!(
-        letters(4, &[("AB", 10), ("AC", 4), ("BC", 3), ("AD", 5)]),
-        "CABD"
-    );
+    assert_eq!(letters(4, &[("AB", 10), ("AC", 4), ("BC", 3), ("AD", 5)]), "CABD");
 }
 
 #[test]
 fn unlinked_ends_bring_the_heaviest_edge_closest() {
     let path = [("AB", 9), ("BC", 8), ("CD", 7), ("DE", 6)];
-    assert_eq!(
-        letters(6, &[&path[..], &[("FD", 2), ("FB", 1)]].concat()),
-        "ABCDEF"
-    );
-    assert_eq!(
-        letters(6, &[&path[..], &[("FD", 1), ("FB", 2)]].concat()),
-        "EDCBAF"
-    );
+    assert_eq!(letters(6, &[&path[..], &[("FD", 2), ("FB", 1)]].concat()), "ABCDEF");
+    assert_eq!(letters(6, &[&path[..], &[("FD", 1), ("FB", 2)]].concat()), "EDCBAF");
 }
 
 #[test]
@@ -85,10 +54,7 @@ fn leftover_chains_go_hottest_first() {
 
 #[test]
 fn useless_calls_link_nothing() {
-    assert_eq!(
-        order(&[3, 2, 1], &[(0, 2, 0), (2, 2, 9), (2, 7, 9)]),
-        [0, 1, 2]
-    );
+    assert_eq!(order(&[3, 2, 1], &[(0, 2, 0), (2, 2, 9), (2, 7, 9)]), [0, 1, 2]);
     assert!(order(&[], &[(0, 1, 1)]).is_empty());
 }
 
@@ -102,9 +68,7 @@ fn sums_beyond_64_bits_stay_exact() {
 
 #[test]
 fn a_long_path_stays_a_path() {
-    let calls: Vec<_> = (1..50_000)
-        .map(|n| (n - 1, n, u64::from(n % 97 + 1)))
-        .collect();
+    let calls: Vec<_> = (1..50_000).map(|n| (n - 1, n, u64::from(n % 97 + 1))).collect();
     assert!(order(&vec![1; 50_000], &calls).into_iter().eq(0..50_000));
 }
 
@@ -133,9 +97,7 @@ fn naive(heat: &[u64], calls: &[(u32, u32, u64)]) -> Vec<u32> {
         let mut links = Vec::new();
         for (i, left) in chains.iter().enumerate() {
             for right in &chains[..i] {
-                let pairs = left
-                    .iter()
-                    .flat_map(|&a| right.iter().map(move |&b| (a, b)));
+                let pairs = left.iter().flat_map(|&a| right.iter().map(move |&b| (a, b)));
                 let edges = pairs.map(|(a, b)| (Reverse(weight(a, b)), a.min(b), a.max(b)));
                 let sum: u64 = edges.clone().map(|edge| edge.0.0).sum();
                 links.push((Reverse(sum), edges.min().unwrap()));
@@ -148,9 +110,7 @@ fn naive(heat: &[u64], calls: &[(u32, u32, u64)]) -> Vec<u32> {
             let holder = chains.iter().position(|chain| chain.contains(&n)).unwrap();
             chains.remove(holder)
         });
-        let joins = flips(&left)
-            .into_iter()
-            .flat_map(|l| flips(&right).map(|r| [&l[..], &r].concat()));
+        let joins = flips(&left).into_iter().flat_map(|l| flips(&right).map(|r| [&l[..], &r].concat()));
         let best = joins.min_by_key(|joined| {
             let place = |n| joined.iter().position(|&m| m == n).unwrap();
             let (x, y) = (joined[left.len() - 1], joined[left.len()]);
@@ -162,12 +122,8 @@ fn naive(heat: &[u64], calls: &[(u32, u32, u64)]) -> Vec<u32> {
         let total: u64 = chain.iter().map(|&n| heat[n as usize]).sum();
         (Reverse(total), chain.iter().min().copied())
     });
-    let from_hotter_end = |chain: &Vec<u32>| {
-        flips(chain)
-            .into_iter()
-            .min_by_key(|c| (Reverse(heat[c[0] as usize]), c[0]))
-            .unwrap()
-    };
+    let from_hotter_end =
+        |chain: &Vec<u32>| flips(chain).into_iter().min_by_key(|c| (Reverse(heat[c[0] as usize]), c[0])).unwrap();
     chains.iter().flat_map(from_hotter_end).collect()
 }
 

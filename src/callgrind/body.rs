@@ -1,0 +1,224 @@
+//! Decodes the lines between the headers: who is current, who is called, and where.
+
+use super::dialect::Producer;
+use super::events::{Measure, within_limit};
+use super::grammar::Key;
+use super::name_tables::{NameTables, Named};
+use super::part::{Mention, Part};
+use super::scan::{Item, Position, Scanned};
+use super::spellings::SpellingId;
+use super::{Call, CallSite, Cause, Cost, Detail, Jump, NameId, RecordId, Site};
+
+/// What the next cost line belongs to, if not to the function itself.
+#[derive(Clone, Copy)]
+enum Awaited {
+    Call { callee: RecordId, count: u64, target: u64 },
+    Jump { count: u64, target: u64 },
+}
+
+/// The state that lines leave for later lines.
+#[derive(Clone, Copy)]
+struct Cursor {
+    object: NameId,
+    /// The last `fl=`, to which each `fn=` returns.
+    home_file: Option<NameId>,
+    file: NameId,
+    function: Option<(Mention, Option<u32>)>,
+    /// Made at the first cost line, since `fn=` alone may only define an id.
+    record: Option<RecordId>,
+    inline_record: Option<RecordId>,
+    callee_object: Option<NameId>,
+    callee_file: Option<NameId>,
+    callee: Option<(SpellingId, Option<u32>)>,
+    awaited: Option<Awaited>,
+    address: u64,
+    line: u64,
+}
+
+pub(super) struct BodyDecoder {
+    pub part: Part,
+    pub measure: Measure,
+    /// The sums of the self costs, by the file's columns.
+    pub column_totals: Vec<Cost>,
+    producer: Producer,
+    detail: Detail,
+    inline_frames: bool,
+    at: Cursor,
+}
+
+impl BodyDecoder {
+    pub fn new(part: Part, measure: Measure, producer: Producer, detail: Detail, inline_frames: bool) -> Self {
+        let at = Cursor {
+            object: NameId::UNKNOWN,
+            home_file: None,
+            file: NameId::UNKNOWN,
+            function: None,
+            record: None,
+            inline_record: None,
+            callee_object: None,
+            callee_file: None,
+            callee: None,
+            awaited: None,
+            address: 0,
+            line: 0,
+        };
+        Self { part, column_totals: vec![0; measure.width], measure, producer, detail, inline_frames, at }
+    }
+
+    pub fn awaits_call_cost(&self) -> bool {
+        matches!(self.at.awaited, Some(Awaited::Call { .. }))
+    }
+
+    /// Takes any item but a fault or an unknown key. `buffer` is scratch space.
+    #[inline(always)]
+    pub fn item(
+        &mut self,
+        item: Item,
+        scanned: &Scanned,
+        text: &[u8],
+        names: &mut NameTables,
+        buffer: &mut Vec<Cost>,
+    ) -> Result<(), Cause> {
+        let (key, named) = match item {
+            Item::Cost { costs, position } => {
+                let columns = &scanned.costs[costs as usize..][..self.column_totals.len()];
+                return self.cost_line(columns, scanned.positions.get(position as usize), names, buffer);
+            }
+            _ if self.awaits_call_cost() => return Err(Cause::CallWithoutCost),
+            Item::Reference { key, id } => (key, Named::Reference(id)),
+            Item::Definition { key, id, text: name } => (key, Named::Definition(id, scanned.text(text, name))),
+            Item::Plain { key, text: name } => (key, Named::Plain(scanned.text(text, name))),
+            Item::Calls { count, target } => {
+                let (spelling, id) = self.at.callee.ok_or(Cause::CallWithoutCallee)?;
+                let object = self.at.callee_object.take().unwrap_or(self.at.object);
+                let file = self.at.callee_file.take().unwrap_or(self.at.file);
+                let callee = self.part.record(Mention { object, file, spelling }, id);
+                let target = self.target(scanned, target);
+                self.at.awaited = Some(Awaited::Call { callee, count: scanned.counts[count as usize], target });
+                return Ok(());
+            }
+            Item::Jump { count, target } => {
+                self.at.awaited =
+                    Some(Awaited::Jump { count: scanned.counts[count as usize], target: self.target(scanned, target) });
+                return Ok(());
+            }
+            Item::UnknownKey | Item::Fault { .. } => return Ok(()),
+        };
+        self.name_line(key, named, names)
+    }
+
+    #[inline(always)]
+    fn target(&self, scanned: &Scanned, index: u32) -> u64 {
+        scanned.positions.get(index as usize).map_or(0, |target| target.address.from(self.at.address))
+    }
+
+    #[inline(always)]
+    fn name_line(&mut self, key: Key, named: Named, names: &mut NameTables) -> Result<(), Cause> {
+        let at = &mut self.at;
+        match key {
+            Key::Object => at.object = names.object(named),
+            Key::File => {
+                at.file = names.file(named);
+                at.home_file = Some(at.file);
+            }
+            Key::InlineFile => at.file = names.file(named),
+            Key::Function => {
+                // Old Python converters write `fi=` in place of `fl=`.
+                at.file = at.home_file.unwrap_or(at.file);
+                let spelling = names.function(named, self.producer)?;
+                at.function = Some((Mention { object: at.object, file: at.file, spelling }, named.id()));
+                (at.record, at.inline_record, at.awaited) = (None, None, None);
+                (at.callee_object, at.callee_file) = (None, None);
+            }
+            Key::CalleeObject => at.callee_object = Some(names.object(named)),
+            Key::CalleeFile => at.callee_file = Some(names.file(named)),
+            Key::Callee => at.callee = Some((names.function(named, self.producer)?, named.id())),
+            Key::OtherFile => _ = names.file(named),
+            Key::OtherFunction => _ = names.function(named, self.producer)?,
+            Key::InlineFunction if self.inline_frames => {
+                let host = self.record(names);
+                self.at.inline_record = names.inline_function(named).map(|spelling| {
+                    self.part.inline_record(Mention { object: self.at.object, file: self.at.file, spelling }, host)
+                });
+            }
+            Key::InlineFunction => {}
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn record(&mut self, names: &mut NameTables) -> RecordId {
+        if let Some(record) = self.at.record {
+            return record;
+        }
+        let (mention, id) = self.at.function.unwrap_or_else(|| {
+            (
+                Mention {
+                    object: self.at.object,
+                    file: self.at.file,
+                    spelling: names.spellings.literal(NameId::UNKNOWN),
+                },
+                None,
+            )
+        });
+        *self.at.record.insert(self.part.open_block(mention, id))
+    }
+
+    #[inline(always)]
+    fn cost_line(
+        &mut self,
+        columns: &[Cost],
+        position: Option<&Position>,
+        names: &mut NameTables,
+        buffer: &mut Vec<Cost>,
+    ) -> Result<(), Cause> {
+        let costs = self.measure.apply(columns, buffer)?;
+        let mut record = self.record(names);
+        if let Some(inlined) = self.at.inline_record {
+            self.part.measurements.calls.add(Call { caller: record, callee: inlined }, 0, costs);
+            record = inlined;
+        }
+        let awaited = self.at.awaited.take();
+        if let Some(Awaited::Call { callee, count, .. }) = awaited {
+            self.part.add_call(Call { caller: record, callee }, count, costs, self.producer);
+        } else {
+            for (total, column) in self.column_totals.iter_mut().zip(columns) {
+                *total = within_limit(*total + column)?;
+            }
+            self.part.add_own(record, costs);
+        }
+        if let Some(position) = position {
+            self.place(record, position, awaited, costs);
+        }
+        Ok(())
+    }
+
+    /// Books a cost line under its line or instruction.
+    fn place(&mut self, record: RecordId, position: &Position, awaited: Option<Awaited>, costs: &[Cost]) {
+        let (address, line) = (position.address.from(self.at.address), position.line.from(self.at.line));
+        let by_address = self.detail == Detail::Instructions && address != 0;
+        let site = Site {
+            record,
+            file: self.at.file,
+            line: line.try_into().unwrap_or(0),
+            address: if by_address { address } else { 0 },
+        };
+        let measurements = &mut self.part.measurements;
+        match awaited {
+            Some(Awaited::Call { callee, count, target }) => {
+                measurements.call_sites.add(CallSite { site, callee, target }, count, costs);
+            }
+            Some(Awaited::Jump { count, target }) if by_address => {
+                measurements.jumps.append(Jump { record, from: address, to: target }, count, &[]);
+            }
+            Some(Awaited::Jump { .. }) => {}
+            // An instruction comes about once in a part, a line again and again.
+            None if by_address => measurements.sites.append(site, 0, costs),
+            None => measurements.sites.add(site, 0, costs),
+        }
+        // The line after a call or a jump is no base for later positions, whatever the manual says.
+        if awaited.is_none() {
+            (self.at.address, self.at.line) = (address, line);
+        }
+    }
+}

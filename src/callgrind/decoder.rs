@@ -1,0 +1,320 @@
+//! Takes scanned chunks in order, splits them into parts, and says what is wrong where.
+
+use std::mem::take;
+
+use super::body::BodyDecoder;
+use super::chunks::Chunk;
+use super::dialect::{Ending, Producer};
+use super::events::Measure;
+use super::name_tables::NameTables;
+use super::part::{Part, Records};
+use super::scan::{Fault, Item, Line, Scanned, Shape};
+use super::{Cause, Cost, Dump, Error, Events, Header, Request, Sink, Symbols, grammar, limits};
+
+/// After this many warnings about lines of one input, the rest would say nothing new.
+const WARNINGS_PER_INPUT: usize = 5;
+
+pub(super) struct Decoder<'a> {
+    request: Request,
+    sink: &'a mut dyn Sink,
+    names: NameTables,
+    file: FileState,
+    header: Header,
+    /// From a part's first body line on.
+    body: Option<BodyDecoder>,
+    /// Why the part lacks the wanted events. That is an error only if the part is selected.
+    lack: Option<Cause>,
+    shape: Shape,
+    spare_records: Records,
+    spare_scan: Scanned,
+    buffer: Vec<Cost>,
+    first_empty: Option<String>,
+    any_part: bool,
+}
+
+#[derive(Default)]
+struct FileState {
+    name: String,
+    /// Lines in earlier chunks.
+    lines: u64,
+    /// The line being decoded, from 1.
+    line: u64,
+    /// A line other than a blank or a comment has come.
+    has_content: bool,
+    /// A header line has come since the last part ended.
+    part_is_open: bool,
+    warnings: usize,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(request: Request, sink: &'a mut dyn Sink) -> Self {
+        Self {
+            request,
+            sink,
+            names: NameTables::default(),
+            file: FileState::default(),
+            header: Header::default(),
+            body: None,
+            lack: None,
+            shape: Shape::default(),
+            spare_records: Records::default(),
+            spare_scan: Scanned::default(),
+            buffer: Vec::new(),
+            first_empty: None,
+            any_part: false,
+        }
+    }
+
+    /// Decodes the next chunk, and returns the shape that later ones probably have.
+    pub fn chunk(&mut self, chunk: &mut Chunk) -> Result<Shape, Error> {
+        if let Some(name) = chunk.opens.take() {
+            (self.file, self.header) = (FileState { name, ..FileState::default() }, Header::default());
+            self.names.start_file();
+        }
+        let closes = chunk.closes.take();
+        let decoded = self.lines(chunk).and_then(|()| closes.map_or(Ok(()), |ending| self.end_file(ending)));
+        let line = Some(self.file.line).filter(|&line| line > 0);
+        decoded.map(|()| self.shape).map_err(|cause| Error { file: self.file.name.clone(), line, cause })
+    }
+
+    /// An empty input is passed over among others, since `--separate-threads` leaves one.
+    pub fn finish(&mut self) -> Result<Symbols, Error> {
+        match self.first_empty.take().filter(|_| !self.any_part) {
+            Some(file) => Err(Error { file, line: None, cause: Cause::Empty }),
+            None => Ok(take(&mut self.names.symbols)),
+        }
+    }
+
+    fn lines(&mut self, chunk: &Chunk) -> Result<(), Cause> {
+        let (text, scanned, first) = (chunk.text(), &chunk.scanned, self.file.lines + 1);
+        self.file.lines += u64::from(scanned.lines);
+        if chunk.unterminated && self.is_cut_short(text) {
+            return Ok(());
+        }
+        for run in &scanned.runs {
+            let items = &scanned.items[run.items.clone()];
+            if let Some(line) = items.first() {
+                self.file.line = first + u64::from(line.number);
+                self.begin_body(line_at(text, line.number))?;
+                if scanned.shape == self.shape {
+                    self.items(items, scanned, text, first)?;
+                } else {
+                    let (mut again, text) = (take(&mut self.spare_scan), &text[run.text.clone()]);
+                    again.scan(text, self.shape);
+                    self.items(&again.items, &again, text, first + u64::from(run.first_line))?;
+                    self.spare_scan = again;
+                }
+            }
+            if let Some((number, line)) = &run.header {
+                self.file.line = first + u64::from(*number);
+                self.header_line(&text[line.clone()])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a last line without a line feed is the stump of a longer one.
+    fn is_cut_short(&self, line: &[u8]) -> bool {
+        Ending::of(&self.header) != Ending::Whole && !line.starts_with(b"totals:") && !line.starts_with(b"summary:")
+    }
+
+    fn items(&mut self, items: &[Line], scanned: &Scanned, text: &[u8], first: u64) -> Result<(), Cause> {
+        let Self { body: Some(body), names, buffer, file, sink, .. } = self else { return Ok(()) };
+        for line in items {
+            let number = first + u64::from(line.number);
+            let decoded = match line.item {
+                Item::Fault { fault } => Err(explain(scanned.faults[fault as usize], line_at(text, line.number)())),
+                Item::UnknownKey => {
+                    file.warn(*sink, number, || {
+                        format!("skipped the unknown line {:?}", excerpt(line_at(text, line.number)()))
+                    });
+                    Ok(())
+                }
+                item => body.item(item, scanned, text, names, buffer),
+            };
+            if decoded.is_err() {
+                file.line = number;
+                return decoded;
+            }
+            if let Some(placeholder) = names.undefined {
+                file.warn(*sink, number, || {
+                    format!("an id is never defined; it is shown as {}", names.symbols.names.get(placeholder))
+                });
+                names.undefined = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fixes the part's columns, if this is its first body line.
+    fn begin_body<'t>(&mut self, line: impl FnOnce() -> &'t [u8]) -> Result<(), Cause> {
+        if self.body.is_some() {
+            return Ok(());
+        }
+        if self.header.events.is_empty() {
+            return Err(what_it_is(line()));
+        }
+        let measure = Measure::new(&self.request.events, &self.header).unwrap_or_else(|cause| {
+            self.lack = Some(cause);
+            Measure::default()
+        });
+        let Header { positions, events, producer, .. } = &self.header;
+        if self.request.events == Events::First {
+            self.request.events = Events::Named(events[..1].to_vec());
+        }
+        let column = |name| positions.iter().position(|column| column == name).map(|column| column as u8);
+        self.shape = Shape {
+            detail: self.request.detail,
+            positions: positions.len().max(1) as u8,
+            address_column: column("instr"),
+            line_column: if positions.is_empty() { Some(0) } else { column("line") },
+            width: measure.width as u16,
+            complete: measure.width == events.len(),
+        };
+        let part = Part::new(measure.events.len(), *producer, take(&mut self.spare_records));
+        self.body = Some(BodyDecoder::new(part, measure, *producer, self.request.detail, self.request.inline_frames));
+        self.file.part_is_open = true;
+        Ok(())
+    }
+
+    fn header_line(&mut self, line: &[u8]) -> Result<(), Cause> {
+        if has_bare_returns(line) {
+            return Err(Cause::BareReturns);
+        }
+        self.file.has_content = true;
+        let line = String::from_utf8_lossy(line);
+        // Xdebug's append mode separates runs by a line of equals signs.
+        let (key, value) = line.split_once(':').filter(|_| !line.starts_with('=')).unwrap_or(("====", ""));
+        let has_body = self.body.is_some() || self.header.totals.is_some();
+        let starts_part = match key {
+            "====" | "version" | "events" => has_body || self.header.has_events,
+            "part" | "thread" | "pid" | "creator" | "positions" => has_body,
+            "desc" | "cmd" | "event" => self.header.totals.is_some(),
+            _ => false,
+        };
+        if starts_part {
+            self.end_part()?;
+            self.header = if matches!(key, "====" | "version") { Header::default() } else { self.header.next() };
+        }
+        self.file.part_is_open |= key != "====";
+        self.header.set(key, value.trim())
+    }
+
+    fn end_file(&mut self, ending: Result<(), Cause>) -> Result<(), Cause> {
+        self.file.line = self.file.lines;
+        match ending {
+            Err(Cause::Gzip(error)) if self.request.allow_truncated && self.file.has_content => {
+                self.sink.warn(format!(
+                    "{}: broken gzip stream ({error}); read up to line {}",
+                    self.file.name, self.file.line
+                ));
+            }
+            Err(cause @ (Cause::LineTooLong | Cause::Binary)) => {
+                self.file.line += 1;
+                return Err(cause);
+            }
+            ending => ending?,
+        }
+        if !self.file.has_content {
+            self.first_empty.get_or_insert_with(|| self.file.name.clone());
+        }
+        if self.file.part_is_open { self.end_part() } else { Ok(()) }
+    }
+
+    fn end_part(&mut self) -> Result<(), Cause> {
+        let ending = Ending::of(&self.header);
+        let place = format!("{}:{}", self.file.name, self.file.line);
+        match ending {
+            Ending::Truncated(line) if !self.request.allow_truncated => return Err(Cause::Truncated(line)),
+            Ending::Truncated(line) => {
+                self.sink.warn(format!("{place}: truncated before its `{line}` line; costs are missing"))
+            }
+            Ending::Aborted => {
+                self.sink.warn(format!("{place}: the run was aborted; calls that had not returned are missing"))
+            }
+            Ending::Whole => {}
+        }
+        self.begin_body(|| &[])?;
+        let Some(body) = self.body.take() else { return Ok(()) };
+        let truncated = ending != Ending::Whole;
+        if body.awaits_call_cost() && !truncated && !self.request.allow_truncated {
+            return Err(Cause::CallWithoutCost);
+        }
+        self.check_totals(&body.column_totals, &place);
+        let totals = body.measure.apply(&body.column_totals, &mut self.buffer)?.to_vec();
+        let NameTables { spellings, symbols, .. } = &mut self.names;
+        spellings.resolve(symbols, truncated);
+        let (part, records) = body.part.finish(self.header.producer, spellings, symbols);
+        (self.spare_records, self.any_part, self.file.part_is_open) = (records, true, false);
+        let dump = Dump {
+            file: self.file.name.clone(),
+            header: self.header.clone(),
+            events: self.lack.take().map_or(Ok(body.measure.events), Err),
+            totals,
+            entries: part.entries,
+            measurements: part.measurements,
+            levels_are_certain: part.is_tree || self.header.producer == Producer::Regrind && self.header.exact_marks,
+            truncated,
+        };
+        // What the sink refuses is the whole part, not its last line.
+        self.sink.dump(dump, symbols).inspect_err(|cause| self.file.line *= u64::from(matches!(cause, Cause::Overflow)))
+    }
+
+    fn check_totals(&mut self, sums: &[Cost], place: &str) {
+        let Some(stated) = &self.header.totals else { return };
+        let stated = stated.iter().chain(std::iter::repeat(&0));
+        if let Some(((sum, stated), event)) =
+            sums.iter().zip(stated).zip(&self.header.events).find(|((sum, stated), _)| sum != stated)
+        {
+            self.sink.warn(format!(
+                "{place}: `totals:` gives {stated} {event}, but the costs add up to {sum}, which is used"
+            ));
+        }
+    }
+}
+
+impl FileState {
+    #[cold]
+    fn warn(&mut self, sink: &mut dyn Sink, line: u64, message: impl FnOnce() -> String) {
+        self.warnings += 1;
+        if self.warnings <= WARNINGS_PER_INPUT {
+            sink.warn(format!("{}:{line}: {}", self.name, message()));
+        }
+    }
+}
+
+/// Finds a line again, when a message needs it.
+fn line_at<'t>(text: &'t [u8], number: u32) -> impl FnOnce() -> &'t [u8] {
+    move || text.split(|&byte| byte == b'\n').nth(number as usize).unwrap_or_default()
+}
+
+fn excerpt(line: &[u8]) -> String {
+    String::from_utf8_lossy(&line[..line.len().min(80)]).trim_end().into()
+}
+
+#[cold]
+fn explain(fault: Fault, line: &[u8]) -> Cause {
+    match fault {
+        Fault::Expected(expected) => Cause::Syntax { expected, found: excerpt(line) },
+        Fault::Overflow => Cause::Overflow,
+        Fault::LargeId => Cause::TooMany { what: "in a name's id", limit: limits::ID as usize },
+    }
+}
+
+/// Guesses what was passed in place of a profile, from a line that came before any `events:`.
+fn what_it_is(line: &[u8]) -> Cause {
+    let pid = line.strip_prefix(b"==").or(line.strip_prefix(b"--")).and_then(|rest| grammar::number(rest).ok());
+    if pid.is_some_and(|(rest, _)| rest.starts_with(b"==") || rest.starts_with(b"--")) {
+        Cause::Log
+    } else if has_bare_returns(line) {
+        Cause::BareReturns
+    } else if line.iter().any(|&byte| byte.is_ascii_control() && !grammar::is_blank(byte)) {
+        Cause::Binary
+    } else {
+        Cause::NoEvents
+    }
+}
+
+fn has_bare_returns(line: &[u8]) -> bool {
+    memchr::memmem::find(line, b"\revents:").is_some()
+}

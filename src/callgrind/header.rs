@@ -1,0 +1,90 @@
+//! The `key: value` lines of a part.
+
+use super::dialect::Producer;
+use super::{Cause, Cost, grammar, limits};
+
+/// The `desc:` by which a merged file says that a name without a mark is outermost.
+pub(super) const EXACT_MARKS: &str = "Recursion: marked";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Header {
+    pub producer: Producer,
+    pub command: Option<String>,
+    pub pid: Option<u64>,
+    pub thread: Option<u64>,
+    /// Why valgrind dumped.
+    pub trigger: Option<String>,
+    pub events: Vec<String>,
+    /// The name and the formula of each `event:` line that has one.
+    pub formulas: Vec<(String, String)>,
+    pub positions: Vec<String>,
+    pub(super) exact_marks: bool,
+    pub(super) totals: Option<Vec<Cost>>,
+    pub(super) has_summary: bool,
+    /// Whether this part has an `events:` line of its own.
+    pub(super) has_events: bool,
+}
+
+impl Header {
+    /// The header of the next part of the file, which need not repeat what stays the same.
+    pub(super) fn next(&self) -> Self {
+        Self { trigger: None, totals: None, has_summary: false, has_events: false, ..self.clone() }
+    }
+
+    pub(super) fn set(&mut self, key: &str, value: &str) -> Result<(), Cause> {
+        match key {
+            "version" if value == "0.9.6" => self.producer = Producer::Xdebug,
+            "version" if !matches!(value.split('.').next(), Some("0" | "1")) => {
+                return Err(Cause::Version(value.chars().take(40).collect()));
+            }
+            "creator" => (self.producer, self.exact_marks) = (Producer::of_creator(value), false),
+            "cmd" => self.command = Some(value.into()),
+            "pid" => self.pid = value.parse().ok(),
+            "thread" => self.thread = value.parse().ok(),
+            "desc" => self.describe(value),
+            "positions" => self.positions = words(value, "position columns", limits::POSITIONS)?,
+            "events" => {
+                (self.events, self.has_events) = (words(value, "events", limits::EVENTS)?, true);
+                if self.events.is_empty() {
+                    return Err(Cause::Syntax { expected: "the names of the events", found: "events:".into() });
+                }
+            }
+            "event" => self.define(value)?,
+            "summary" => self.has_summary = true,
+            "totals" => self.totals = Some(costs(value)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn describe(&mut self, description: &str) {
+        self.producer = self.producer.with_description(description);
+        self.exact_marks |= description == EXACT_MARKS;
+        if let Some(trigger) = description.strip_prefix("Trigger:") {
+            self.trigger = Some(trigger.trim().into());
+        }
+    }
+
+    /// Reads `NAME [= FORMULA] [: long name]`.
+    fn define(&mut self, definition: &str) -> Result<(), Cause> {
+        let definition = definition.split_once(':').map_or(definition, |(definition, _)| definition);
+        if let Some((name, formula)) = definition.split_once('=') {
+            self.formulas.retain(|(known, _)| known != name.trim());
+            self.formulas.push((name.trim().into(), formula.trim().into()));
+        }
+        match self.formulas.len() > limits::EVENTS {
+            true => Err(Cause::TooMany { what: "event formulas", limit: limits::EVENTS }),
+            false => Ok(()),
+        }
+    }
+}
+
+fn words(text: &str, what: &'static str, limit: usize) -> Result<Vec<String>, Cause> {
+    let words: Vec<_> = text.split_ascii_whitespace().take(limit + 1).map(String::from).collect();
+    if words.len() > limit { Err(Cause::TooMany { what, limit }) } else { Ok(words) }
+}
+
+fn costs(text: &str) -> Vec<Cost> {
+    let line = format!("{text}\n");
+    nom::combinator::iterator(line.as_bytes(), grammar::cost).take(limits::EVENTS).collect()
+}

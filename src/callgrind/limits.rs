@@ -1,0 +1,14 @@
+//! Input past these limits is refused. Each is far above what real profiles need.
+
+/// Bytes in one line.
+pub const LINE_BYTES: usize = 64 << 20;
+/// Events in one `events:` line, and formulas in one header.
+pub const EVENTS: usize = 256;
+/// Columns in one `positions:` line.
+pub const POSITIONS: usize = 8;
+/// The largest id of a compressed name.
+pub const ID: u32 = u32::MAX;
+/// Callers in one `fn'caller'caller` chain.
+pub const STACK_DEPTH: usize = 1_000_000;
+/// The largest cost, and the largest sum of self costs.
+pub const COST: u64 = u64::MAX;

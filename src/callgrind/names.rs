@@ -1,0 +1,62 @@
+//! Interned names of functions, files and objects.
+
+use foldhash::HashMap;
+
+use super::fingerprint::Fingerprint;
+use crate::id::id;
+
+id! {
+    /// A text in [`Names`].
+    pub NameId
+}
+
+impl NameId {
+    /// `???`, which valgrind writes for what it does not know.
+    pub const UNKNOWN: Self = Self::new(0);
+}
+
+/// Each distinct name once, in one buffer.
+#[derive(Clone, Debug)]
+pub struct Names {
+    text: String,
+    /// Name `i` is `text[bounds[i]..bounds[i + 1]]`.
+    bounds: Vec<usize>,
+    ids: HashMap<Fingerprint, NameId>,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        let mut names = Self { text: String::new(), bounds: vec![0], ids: HashMap::default() };
+        names.intern(b"???");
+        names
+    }
+}
+
+impl Names {
+    /// The text of a name. Bytes that were not UTF-8 have become U+FFFD.
+    pub fn get(&self, name: NameId) -> &str {
+        &self.text[self.bounds[name.index()]..self.bounds[name.index() + 1]]
+    }
+
+    /// One more than the largest id.
+    pub(crate) fn count(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub(crate) fn find(&self, text: &str) -> Option<NameId> {
+        self.ids.get(&Fingerprint::of(text.as_bytes())).copied()
+    }
+
+    pub(crate) fn intern(&mut self, text: &[u8]) -> NameId {
+        self.intern_hashed(text, Fingerprint::of(text))
+    }
+
+    #[inline]
+    pub(super) fn intern_hashed(&mut self, text: &[u8], fingerprint: Fingerprint) -> NameId {
+        *self.ids.entry(fingerprint).or_insert_with(|| {
+            self.text.push_str(&encoding_rs::UTF_8.decode_without_bom_handling(text).0);
+            self.bounds.push(self.text.len());
+            NameId::new(self.bounds.len() - 2)
+        })
+    }
+}

@@ -1,0 +1,203 @@
+//! Adds up the body of one part, and settles at its end who each callee is.
+
+use foldhash::HashMap;
+
+use super::dialect::{self, Producer};
+use super::invocations::{Invocations, Misfit};
+use super::spellings::{SpellingId, Spellings};
+use super::{Call, Cost, Entry, Level, Measurements, NameId, RecordId, Symbols};
+
+/// A function as a line names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Mention {
+    pub object: NameId,
+    pub file: NameId,
+    pub spelling: SpellingId,
+}
+
+struct Pending {
+    mention: Mention,
+    id: Option<u32>,
+    has_block: bool,
+    inlined_into: Option<RecordId>,
+}
+
+#[derive(Default)]
+pub(super) struct Records {
+    all: Vec<Pending>,
+    /// The first record of each spelling, which is nearly always its only one.
+    by_spelling: Vec<Option<RecordId>>,
+    others: HashMap<(Mention, Option<RecordId>), RecordId>,
+}
+
+/// The body of the part that is being read.
+pub(super) struct Part {
+    records: Records,
+    pub measurements: Measurements,
+    invocations: Option<Invocations>,
+}
+
+/// The body of a part that has ended.
+pub(super) struct Body {
+    pub entries: Vec<Entry>,
+    pub measurements: Measurements,
+    pub is_tree: bool,
+}
+
+impl Part {
+    /// `records` is empty, but has the room that the last part needed.
+    pub fn new(events: usize, producer: Producer, records: Records) -> Self {
+        let invocations = producer.writes_invocations().then(Invocations::default);
+        Self { records, measurements: Measurements::new(events), invocations }
+    }
+
+    #[inline(always)]
+    pub fn record(&mut self, mention: Mention, id: Option<u32>) -> RecordId {
+        match self.records.by_spelling.get(mention.spelling.index()) {
+            Some(&Some(first)) if self.records.all[first.index()].mention == mention => first,
+            _ => self.other_record(mention, id, None),
+        }
+    }
+
+    fn other_record(&mut self, mention: Mention, id: Option<u32>, inlined_into: Option<RecordId>) -> RecordId {
+        let Records { all, by_spelling, others } = &mut self.records;
+        let fresh = RecordId::new(all.len());
+        if by_spelling.len() <= mention.spelling.index() {
+            by_spelling.resize(mention.spelling.index() + 1, None);
+        }
+        let record = match &mut by_spelling[mention.spelling.index()] {
+            first @ None if inlined_into.is_none() => *first.insert(fresh),
+            _ => *others.entry((mention, inlined_into)).or_insert(fresh),
+        };
+        if record == fresh {
+            all.push(Pending { mention, id, has_block: inlined_into.is_some(), inlined_into });
+            self.measurements.own.resize(all.len());
+        }
+        record
+    }
+
+    /// A frame for code that was inlined into `host`.
+    pub fn inline_record(&mut self, mention: Mention, host: RecordId) -> RecordId {
+        self.other_record(mention, None, Some(host))
+    }
+
+    /// Starts a block of cost lines.
+    #[inline(always)]
+    pub fn open_block(&mut self, mention: Mention, id: Option<u32>) -> RecordId {
+        let record = self.record(mention, id);
+        let pending = &mut self.records.all[record.index()];
+        if !pending.has_block {
+            (pending.has_block, pending.id) = (true, id);
+        }
+        let (width, records) = (self.measurements.own.width(), &self.records);
+        log(&mut self.invocations, |calls| calls.open(record, width, |a, b| records.same_name(a, b)));
+        record
+    }
+
+    #[inline(always)]
+    pub fn add_own(&mut self, record: RecordId, costs: &[Cost]) {
+        self.measurements.own.add(record.index(), costs);
+        log(&mut self.invocations, |calls| calls.add_own(costs));
+    }
+
+    #[inline(always)]
+    pub fn add_call(&mut self, call: Call, count: u64, costs: &[Cost], producer: Producer) {
+        // Valgrind lists a call site once in a part, so there is little to add up.
+        match producer {
+            Producer::Callgrind => self.measurements.calls.append(call, count, costs),
+            _ => self.measurements.calls.add(call, count, costs),
+        }
+        log(&mut self.invocations, |calls| calls.add_call(call.callee, count));
+    }
+
+    /// Also returns the emptied records, for the next part.
+    pub fn finish(mut self, producer: Producer, spellings: &mut Spellings, symbols: &mut Symbols) -> (Body, Records) {
+        let Self { records, measurements, invocations } = &mut self;
+        log(invocations, |calls| calls.close(|a, b| records.same_name(a, b)));
+        let mut entries: Vec<Entry> = Vec::with_capacity(records.all.len());
+        for pending in &records.all {
+            let Mention { object, file, spelling } = pending.mention;
+            let label = spellings.label(spelling, symbols);
+            let (level, context) = match pending.inlined_into.map(|host| entries[host.index()]) {
+                Some(host) => (Level::Unknown, symbols.contexts.push(host.context, host.name)),
+                None => (label.mark.unwrap_or(Level::Outermost), label.context),
+            };
+            let first_run = pending.id.filter(|_| producer.numbers_functions());
+            entries.push(Entry { object, file, name: label.name, level, context, first_run });
+        }
+        if !producer.names_callees_fully() && records.all.iter().any(|pending| !pending.has_block) {
+            records.identify_callees(&mut entries, symbols);
+        }
+        let is_tree = invocations.is_some();
+        if let Some(invocations) = invocations.take() {
+            invocations.unfold(&mut entries, measurements, symbols);
+        }
+        records.clear();
+        (Body { entries, measurements: self.measurements, is_tree }, self.records)
+    }
+}
+
+/// Notes something in the log of calls, and gives the log up when it stops making sense.
+#[inline(always)]
+fn log(invocations: &mut Option<Invocations>, note: impl FnOnce(&mut Invocations) -> Result<(), Misfit>) {
+    if invocations.as_mut().is_some_and(|calls| note(calls).is_err()) {
+        *invocations = None;
+    }
+}
+
+impl Records {
+    /// Xdebug 2.0 gives no callee's file, so only names can be compared.
+    fn same_name(&self, a: RecordId, b: RecordId) -> bool {
+        self.all[a.index()].mention.spelling == self.all[b.index()].mention.spelling
+    }
+
+    fn clear(&mut self) {
+        for pending in self.all.drain(..) {
+            self.by_spelling[pending.mention.spelling.index()] = None;
+        }
+        self.others.clear();
+    }
+
+    /// A callee's file and object are often wrong or left out. One that has no block is the
+    /// function with a block that has its id, else its object and name, else its name.
+    fn identify_callees(&self, entries: &mut [Entry], symbols: &Symbols) {
+        #[derive(PartialEq, Eq, Hash)]
+        enum Clue {
+            Id(u32),
+            InObject(NameId),
+            Name,
+        }
+        let clues =
+            |entry: &Entry| [entry.first_run.map(Clue::Id), Some(Clue::InObject(entry.object)), Some(Clue::Name)];
+        let mut wanted = vec![false; symbols.names.count()];
+        let callees: Vec<usize> = (0..entries.len()).filter(|&index| !self.all[index].has_block).collect();
+        let plain = |name: NameId| {
+            dialect::without_copy_number(symbols.names.get(name)).and_then(|name| symbols.names.find(name))
+        };
+        for name in
+            callees.iter().flat_map(|&callee| [Some(entries[callee].name), plain(entries[callee].name)]).flatten()
+        {
+            wanted[name.index()] = true;
+        }
+        let mut blocks = HashMap::default();
+        for (entry, _) in
+            entries.iter().zip(&self.all).filter(|(entry, pending)| pending.has_block && wanted[entry.name.index()])
+        {
+            for clue in clues(entry).into_iter().flatten() {
+                blocks.entry((entry.name, clue)).or_insert((entry.object, entry.file, entry.name));
+            }
+        }
+        for callee in callees {
+            let entry = &mut entries[callee];
+            // Valgrind never leaves out an object, so a block in another one is another function.
+            let trusted = |clue: &Clue| entry.first_run.is_none() || *clue != Clue::Name;
+            let names = [Some(entry.name), plain(entry.name)].into_iter().flatten();
+            let mut candidates =
+                names.flat_map(|name| clues(entry).into_iter().flatten().filter(trusted).map(move |clue| (name, clue)));
+            if let Some(&block) = candidates.find_map(|key| blocks.get(&key)) {
+                drop(candidates);
+                (entry.object, entry.file, entry.name) = block;
+            }
+        }
+    }
+}

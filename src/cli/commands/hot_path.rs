@@ -1,0 +1,30 @@
+use anyhow::Result;
+use clap::Args;
+use regrind::graph::Stacks;
+use regrind::output::views;
+
+use crate::cli::destination::{Destination, RowFormat};
+use crate::cli::source::{Needs, Source};
+
+/// Follow the heaviest callee from the heaviest root
+#[derive(Args)]
+#[command(after_help = "Example:\n  regrind hot-path callgrind.out.1234 --root main")]
+pub struct HotPath {
+    /// The output format
+    #[arg(short, long, value_enum, default_value = "table")]
+    format: RowFormat,
+    /// Show at most N frames [default: all]
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl HotPath {
+    pub fn run(self) -> Result<()> {
+        let stacks = Stacks::new(self.source.read(Needs::STACKS, &self.destination)?);
+        self.destination.document(&views::hot_path(&stacks, self.limit.filter(|&limit| limit > 0)), self.format)
+    }
+}

@@ -1,0 +1,40 @@
+//! Arguments in, library calls, output out.
+
+mod edges;
+mod flame;
+mod hot_path;
+mod merge;
+mod order;
+mod parts;
+mod report;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub enum Command {
+    Parts(parts::Parts),
+    Report(report::Report),
+    Edges(edges::Edges),
+    HotPath(hot_path::HotPath),
+    Flame(flame::Flame),
+    Merge(merge::Merge),
+    Order(order::Order),
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Parts(command) => command.run()?,
+            Self::Report(command) => command.run()?,
+            Self::Edges(command) => command.run()?,
+            Self::HotPath(command) => command.run()?,
+            Self::Flame(command) => command.run()?,
+            Self::Merge(command) => command.run()?,
+            Self::Order(command) => command.run()?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,29 @@
+use anyhow::Result;
+use clap::Args;
+use regrind::output::views;
+
+use crate::cli::destination::{Destination, RowFormat};
+use crate::cli::source::{Needs, Source};
+
+/// List the parts, threads, processes, benchmarks and events
+#[derive(Args)]
+#[command(after_help = "Example:\n  regrind parts codspeed-results/")]
+pub struct Parts {
+    /// The output format
+    #[arg(short, long, value_enum, default_value = "table")]
+    format: RowFormat,
+    /// Show at most N parts [default: all]
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Parts {
+    pub fn run(self) -> Result<()> {
+        let profile = self.source.read(Needs::default(), &self.destination)?;
+        self.destination.document(&views::parts(profile, self.limit.filter(|&limit| limit > 0)), self.format)
+    }
+}

@@ -1,0 +1,35 @@
+//! The command line: one file for each command, and what they share.
+
+mod commands;
+mod destination;
+mod messages;
+mod progress;
+mod source;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Reads callgrind profiles and turns them into answers and into better binaries.
+#[derive(Parser)]
+#[command(version, propagate_version = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+pub fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(status) => status,
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            messages::error(&format!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The flamegraph as SVG, drawn by inferno.
+
+use std::io::{self, Write};
+
+use foldhash::HashSet;
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::{self, Direction};
+
+use super::escape::{self, printable};
+use super::shorten::shorten;
+use crate::callgrind::{ContextId, Cost};
+use crate::graph::Stacks;
+
+/// How to draw.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The heading.
+    pub title: Option<String>,
+    /// Callees first, drawn downwards.
+    pub reverse: bool,
+    /// Frames narrower than this percentage are left out. By default that is 0.01, or as much more
+    /// as keeps the file small enough for a browser.
+    pub min_width: Option<f64>,
+}
+
+/// A picture taller than this is of no use. Deeper frames count in their callers.
+pub const DEEPEST: usize = 1000;
+const FINEST_WIDTH: f64 = 0.01;
+/// Longer names are shortened, even in the tooltip.
+const LONGEST_NAME: usize = 1000;
+const SVG_BUDGET: usize = 4_000_000;
+/// inferno needs all stacks spelled out at once.
+const LINES_BUDGET: usize = 32 << 20;
+/// The markup around a frame's name.
+const FRAME_BYTES: usize = 260;
+
+/// Writes the flamegraph. The hot path is red, and all other frames are shades of yellow.
+pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Result<()> {
+    let positive = stacks.without_negative_costs();
+    let stacks = positive.as_ref().unwrap_or(stacks);
+    let total = stacks.inclusive(ContextId::EMPTY);
+    let mut least = ((total as f64 * options.min_width.unwrap_or(FINEST_WIDTH) / 100.0).ceil() as Cost).max(1);
+    let reversed = options.reverse.then(|| stacks.reversed(least, DEEPEST + 1));
+    let stacks = reversed.as_ref().unwrap_or(stacks);
+    while options.min_width.is_none() && least < total && !fits(stacks, least) {
+        least += least / 4 + 1;
+    }
+    let mut palette = PaletteMap::default();
+    let (lines, cut) = lines(stacks, least, &mut palette);
+    let notes = [
+        Some("The hot path is red.".to_string()),
+        stacks.is_estimated().then(|| "An estimate: the stacks are inferred from the call graph.".into()),
+        positive.as_ref().map(|_| "Negative costs are left out.".into()),
+        cut.then(|| format!("Cut at {DEEPEST} frames.")),
+    ];
+    let event = printable(&stacks.profile().events()[0].name);
+    if total == 0 || total > u64::MAX.into() {
+        let text = if total == 0 { "There is no cost to draw." } else { "The costs are too large to draw." };
+        return writeln!(
+            out,
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="600" height="60"><text x="20" y="35">{text}</text></svg>"#
+        );
+    }
+    let mut drawing = flamegraph::Options::default();
+    drawing.title = printable(options.title.as_deref().unwrap_or("Flame Graph")).into();
+    drawing.subtitle = Some(notes.into_iter().flatten().collect::<Vec<_>>().join(" "));
+    drawing.count_name = event.into();
+    drawing.min_width = 0.0;
+    drawing.direction = if options.reverse { Direction::Inverted } else { Direction::Straight };
+    drawing.text_truncate_direction = flamegraph::TextTruncateDirection::Right;
+    drawing.bgcolors = Some(BackgroundColor::Flat(Color { r: 250, g: 250, b: 247 }));
+    drawing.palette_map = Some(&mut palette);
+    flamegraph::from_lines(&mut drawing, lines.lines(), out)
+}
+
+fn visible<'a>(stacks: &'a Stacks, least: Cost) -> impl Iterator<Item = (ContextId, usize)> + 'a {
+    stacks.walk(move |stack, depth| depth <= DEEPEST && stacks.inclusive(stack) >= least)
+}
+
+fn fits(stacks: &Stacks, least: Cost) -> bool {
+    let (mut svg, mut lines, mut lengths) = (0, 0, vec![0]);
+    visible(stacks, least).all(|(stack, depth)| {
+        let name = &stacks.name(stack).as_bytes()[..stacks.name(stack).len().min(LONGEST_NAME)];
+        lengths.truncate(depth);
+        lengths.push(lengths[depth - 1] + name.len() + 5);
+        svg += FRAME_BYTES + name.len() + 4 * memchr::memchr3_iter(b'<', b'>', b'&', name).count();
+        lines += lengths[depth];
+        svg <= SVG_BUDGET && lines <= LINES_BUDGET
+    })
+}
+
+/// The visible stacks, folded, and whether some were too deep.
+///
+/// inferno colours by name, and hides a last `_[k]` or `_[i]`. These tell a frame on the hot path
+/// from others of its name, and keep a name that ends in a number from being read as a count.
+fn lines(stacks: &Stacks, least: Cost, palette: &mut PaletteMap) -> (String, bool) {
+    let hot: HashSet<_> = stacks.hot_path().into_iter().take(DEEPEST).collect();
+    let shown = |stack: ContextId| {
+        stacks.children(stack).map(|child| stacks.inclusive(child)).filter(|&cost| cost >= least).sum::<Cost>()
+    };
+    let (mut lines, mut line, mut starts, mut cut) = (String::new(), String::new(), Vec::new(), false);
+    palette.insert("", Color { r: 222, g: 222, b: 216 });
+    for (stack, depth) in visible(stacks, least) {
+        let name = escape::frame(stacks.name(stack));
+        // inferno takes a line that starts with `# ` for a comment.
+        let name = if name.starts_with("# ") { name.replacen(' ', "\u{a0}", 1).into() } else { name };
+        let frame = format!("{}_[{}]", shorten(&name, LONGEST_NAME), if hot.contains(&stack) { 'k' } else { 'i' });
+        palette.insert(&frame, colour(&name, hot.contains(&stack)));
+        line.truncate(starts.get(depth - 1).copied().unwrap_or(line.len()));
+        starts.truncate(depth - 1);
+        starts.push(line.len());
+        line.extend([if depth > 1 { ";" } else { "" }, &frame]);
+        cut |= depth == DEEPEST && shown(stack) > 0;
+        let own = stacks.inclusive(stack) - if depth < DEEPEST { shown(stack) } else { 0 };
+        if own > 0 {
+            lines.extend([&line, " ", &own.to_string(), "\n"]);
+        }
+    }
+    let narrow = stacks.inclusive(ContextId::EMPTY) - shown(ContextId::EMPTY);
+    if narrow > 0 {
+        palette.insert(NARROW, Color { r: 222, g: 222, b: 216 });
+        lines.push_str(&format!("{NARROW} {narrow}\n"));
+    }
+    (lines, cut)
+}
+
+/// Stands for the roots that are too narrow to draw, so that the widths still add up.
+const NARROW: &str = "(narrow frames)";
+
+/// The same name always gets the same shade.
+fn colour(name: &str, hot: bool) -> Color {
+    let hash = twox_hash::XxHash3_128::oneshot(name.as_bytes()).to_le_bytes();
+    match hot {
+        true => Color { r: 238 + hash[0] % 12, g: 92 + hash[1] % 20, b: 76 + hash[2] % 12 },
+        false => Color { r: 236 + hash[0] % 18, g: 184 + hash[1] % 46, b: 88 + hash[2] % 56 },
+    }
+}

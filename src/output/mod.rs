@@ -1,0 +1,12 @@
+//! Everything that is written for people or for other tools.
+
+mod document;
+mod escape;
+pub mod flame;
+pub mod folded;
+mod shorten;
+mod table;
+pub mod views;
+
+pub use document::{Document, Format};
+pub use escape::printable;

@@ -1,0 +1,122 @@
+//! Lays a document out for a terminal.
+
+use std::io::{self, Write};
+
+use unicode_width::UnicodeWidthStr;
+
+use super::document::{Cell, Column, Document, Sheet, Style};
+use super::escape::printable;
+use super::shorten::shorten;
+use crate::callgrind::Cost;
+
+const GAP: usize = 2;
+/// Text is not squeezed below this; the line wraps instead.
+const NARROWEST: usize = 8;
+
+struct Laid {
+    style: Style,
+    /// The title, then the rows.
+    cells: Vec<String>,
+    width: usize,
+}
+
+pub(super) fn write(document: &Document, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+    document.heading.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+    for (index, sheet) in document.sheets.iter().enumerate() {
+        if index > 0 {
+            writeln!(out, "\n{}:", sheet.key.replace('_', " "))?;
+        } else if !document.heading.is_empty() {
+            writeln!(out)?;
+        }
+        write_sheet(sheet, width, out)?;
+    }
+    let mut cells = document.sheets.iter().flat_map(|sheet| &sheet.rows).flatten();
+    if cells.any(|cell| matches!(cell, Cell::Estimate(_))) {
+        writeln!(out, "\n~ marks an estimate: recursion may have been counted twice.")?;
+    }
+    Ok(())
+}
+
+fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
+    let mut columns: Vec<_> =
+        sheet.columns.iter().enumerate().filter_map(|(place, column)| lay(sheet, place, column)).collect();
+    // Numbers first, so that long names do not push them out of sight.
+    columns.sort_by_key(|column| !is_numeric(column.style));
+    if let Some(width) = width {
+        squeeze(&mut columns, width);
+    }
+    for row in 0..=sheet.rows.len() {
+        let mut line = String::new();
+        for column in &columns {
+            let cell = shorten(&column.cells[row], column.width);
+            let padding = " ".repeat(column.width.saturating_sub(cell.width()));
+            line.extend(if is_numeric(column.style) { [&padding, &*cell, "  "] } else { [&*cell, &padding, "  "] });
+        }
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    match sheet.omitted {
+        0 => Ok(()),
+        more => writeln!(out, "... and {} more; --limit 0 shows all", grouped(more as Cost)),
+    }
+}
+
+fn is_numeric(style: Style) -> bool {
+    matches!(style, Style::Number | Style::ShareOf(_))
+}
+
+/// `None` for a column that is hidden or has nothing to show.
+fn lay(sheet: &Sheet, place: usize, column: &Column) -> Option<Laid> {
+    let cells = sheet.rows.iter().map(|row| show(&row[place], column.style));
+    let cells: Vec<_> = std::iter::once(printable(column.title.as_ref()?).into_owned()).chain(cells).collect();
+    let width = cells.iter().map(|cell| cell.width()).max()?;
+    (cells.len() == 1 || cells[1..].iter().any(|cell| !cell.is_empty())).then_some(Laid {
+        style: column.style,
+        cells,
+        width,
+    })
+}
+
+fn show(cell: &Cell, style: Style) -> String {
+    match (cell, style) {
+        (&(Cell::Integer(value) | Cell::Estimate(value)), Style::Number | Style::ShareOf(_)) => {
+            let mark = if matches!(cell, Cell::Estimate(_)) { "~" } else { "" };
+            match style {
+                Style::ShareOf(total) if total != 0 => {
+                    format!("{mark}{} {:>5.1}%", grouped(value), percent(value, total))
+                }
+                _ => format!("{mark}{}", grouped(value)),
+            }
+        }
+        (Cell::Text(path), Style::Path) if path == "???" => String::new(),
+        (Cell::Text(path), Style::Path) => printable(path.rsplit(['/', '\\']).next().unwrap_or(path)).into(),
+        _ => printable(&cell.plain()).into(),
+    }
+}
+
+/// Narrows the widest text column until the table fits. A function's name counts for a third.
+fn squeeze(columns: &mut [Laid], width: usize) {
+    columns.iter_mut().for_each(|column| {
+        column.width = column.width.min(if is_numeric(column.style) { usize::MAX } else { width.max(NARROWEST) })
+    });
+    let needed = columns.iter().map(|column| column.width + GAP).sum::<usize>().saturating_sub(GAP);
+    for _ in width..needed {
+        let texts = columns.iter_mut().filter(|column| !is_numeric(column.style) && column.width > NARROWEST);
+        let Some(widest) =
+            texts.max_by_key(|column| column.width * if column.style == Style::Function { 1 } else { 3 })
+        else {
+            return;
+        };
+        widest.width -= 1;
+    }
+}
+
+pub(super) fn percent(part: Cost, whole: Cost) -> f64 {
+    100.0 * part as f64 / whole as f64
+}
+
+/// `1234567` as `1,234,567`.
+pub(super) fn grouped(value: Cost) -> String {
+    let digits = value.unsigned_abs().to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{}{}", if value < 0 { "-" } else { "" }, groups.join(","))
+}

@@ -1,0 +1,44 @@
+//! Who calls whom.
+
+use super::{Rows, SHARED_OUT, about_event, identity, top};
+use crate::graph::{CallGraph, Edge};
+use crate::output::document::{Column, Document, Sheet, Style, row};
+use crate::profile::Profile;
+
+/// The edges that start or end at a wanted function, the most costly first.
+pub fn edges<'a>(profile: &'a Profile, rows: Rows) -> Document<'a> {
+    let edges = CallGraph::new(profile)
+        .edges()
+        .filter(|edge| (rows.wanted)(edge.caller) || (rows.wanted)(edge.callee))
+        .collect();
+    let mut document = about_event(profile);
+    document.estimated(profile.is_estimated(), SHARED_OUT);
+    document.sheets.push(edge_sheet(profile, "edges", edges, rows.limit));
+    document
+}
+
+pub(super) fn edge_sheet<'a>(
+    profile: &'a Profile,
+    key: &'static str,
+    mut edges: Vec<Edge>,
+    limit: Option<usize>,
+) -> Sheet<'a> {
+    let ends = |edge: &Edge| [identity(profile, edge.caller), identity(profile, edge.callee)];
+    let order = |a: &Edge, b: &Edge| {
+        (b.inclusive.cost, b.calls).cmp(&(a.inclusive.cost, a.calls)).then_with(|| ends(a).cmp(&ends(b)))
+    };
+    let omitted = top(&mut edges, limit, order);
+    let mut columns = vec![
+        Column::new("caller", Style::Function),
+        Column::new("callee", Style::Function),
+        Column::new("calls", Style::Number),
+        Column::new("inclusive", Style::ShareOf(profile.totals()[0])),
+    ];
+    columns.extend(["estimated", "caller_object", "caller_file", "callee_object", "callee_file"].map(Column::data));
+    let rows = edges.iter().map(|edge| {
+        let [caller, callee] = ends(edge);
+        let estimated = edge.inclusive.estimated || profile.is_estimated();
+        row![caller[0], callee[0], edge.calls, edge.inclusive, estimated, caller[1], caller[2], callee[1], callee[2]]
+    });
+    Sheet { key, columns, rows: rows.collect(), omitted }
+}

@@ -1,0 +1,73 @@
+//! The answers that are rows and columns, one file each.
+
+mod edges;
+mod hot_path;
+mod order;
+mod parts;
+mod report;
+
+pub use edges::edges;
+pub use hot_path::hot_path;
+pub use order::order;
+pub use parts::parts;
+pub use report::{Report, Sort, report};
+
+use super::document::Document;
+use super::table::grouped;
+use crate::profile::{FunctionId, Profile};
+
+/// Which rows to show.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    /// Whether a function's rows are shown.
+    pub wanted: &'a dyn Fn(FunctionId) -> bool,
+    /// At most this many.
+    pub limit: Option<usize>,
+}
+
+impl Default for Rows<'_> {
+    fn default() -> Self {
+        Self { wanted: &|_| true, limit: None }
+    }
+}
+
+/// Sorts the first `limit` items and drops the rest. Returns how many those were.
+fn top<T>(items: &mut Vec<T>, limit: Option<usize>, order: impl Fn(&T, &T) -> std::cmp::Ordering) -> usize {
+    let omitted = items.len().saturating_sub(limit.unwrap_or(usize::MAX));
+    if omitted > 0 {
+        let kept = items.len() - omitted;
+        items.select_nth_unstable_by(kept, &order);
+        items.truncate(kept);
+    }
+    items.sort_unstable_by(order);
+    omitted
+}
+
+/// Breaks ties between functions, whatever order they were read in.
+fn identity(profile: &Profile, function: FunctionId) -> [&str; 3] {
+    let function = profile.function(function);
+    [function.name, function.object, function.file].map(|name| profile.name(name))
+}
+
+/// A document that starts with the first event and its total.
+fn about_event(profile: &Profile) -> Document<'_> {
+    let (event, total) = (&profile.events()[0], profile.totals()[0]);
+    let mut document = Document::default();
+    document.facts = vec![("event", event.name.as_str().into()), ("total", total.into())];
+    document.facts.extend(event.formula.as_deref().map(|formula| ("formula", formula.into())));
+    for (event, &total) in profile.events().iter().zip(profile.totals()) {
+        document.heading.push(format!("Total: {} {}", grouped(total), event.name));
+        document.heading.extend(event.formula.as_ref().map(|formula| format!("{} = {formula}", event.name)));
+    }
+    document
+}
+
+impl Document<'_> {
+    /// Says whether all figures are estimates, and if so `why`.
+    fn estimated(&mut self, estimated: bool, why: &str) {
+        self.facts.push(("estimated", estimated.into()));
+        self.heading.extend(estimated.then(|| format!("An estimate: {why}.")));
+    }
+}
+
+const SHARED_OUT: &str = "--root or --fold shared some costs out by proportion";

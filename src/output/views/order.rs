@@ -1,0 +1,25 @@
+//! A function order.
+
+use super::{about_event, identity};
+use crate::graph::CallGraph;
+use crate::output::document::{Column, Document, Sheet, Style, row};
+use crate::profile::{FunctionId, Profile};
+
+/// The functions in the given order.
+pub fn order<'a>(profile: &'a Profile, graph: &CallGraph, order: &[FunctionId], limit: Option<usize>) -> Document<'a> {
+    let columns = vec![
+        Column::new("name", Style::Function).titled("function"),
+        Column::new("object", Style::Path),
+        Column::data("file"),
+        Column::new("self", Style::ShareOf(graph.total())),
+        Column::new("calls", Style::Number),
+    ];
+    let rows = order.iter().take(limit.unwrap_or(usize::MAX)).map(|&function| {
+        let ([name, object, file], costs) = (identity(profile, function), graph.costs(function));
+        row![name, object, file, costs.own, costs.calls]
+    });
+    let rows: Vec<_> = rows.collect();
+    let mut document = about_event(profile);
+    document.sheets.push(Sheet { key: "functions", columns, omitted: order.len() - rows.len(), rows });
+    document
+}

@@ -1,0 +1,92 @@
+//! Which functions cost most.
+
+use super::edges::edge_sheet;
+use super::{Rows, SHARED_OUT, about_event, identity, top};
+use crate::graph::CallGraph;
+use crate::output::document::{Column, Document, Sheet, Style, row};
+use crate::profile::{FunctionId, Profile};
+
+/// What a report is sorted by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sort {
+    /// Self cost, falling.
+    #[default]
+    Own,
+    /// Inclusive cost, falling.
+    Inclusive,
+    /// Calls, falling.
+    Calls,
+    /// Name.
+    Name,
+}
+
+/// What goes into a report.
+#[derive(Clone, Copy, Default)]
+pub struct Report<'a> {
+    /// Which functions.
+    pub rows: Rows<'a>,
+    /// In which order.
+    pub sort: Sort,
+    /// Whether to add the callers and callees of the functions shown.
+    pub neighbours: bool,
+}
+
+/// Functions with their self cost, inclusive cost and calls, for each of the profile's events.
+pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
+    let graphs: Vec<_> = (0..profile.events().len()).map(|event| CallGraph::for_event(profile, event)).collect();
+    let graph = &graphs[0];
+    let weight = |function: FunctionId| match (options.sort, graph.costs(function)) {
+        (Sort::Own, costs) => (costs.own, costs.inclusive.cost),
+        (Sort::Inclusive, costs) => (costs.inclusive.cost, -costs.own),
+        (Sort::Calls, costs) => (costs.calls.into(), costs.own),
+        (Sort::Name, _) => (0, 0),
+    };
+    let mut functions: Vec<_> = profile.functions().map(|(id, _)| id).filter(|&id| (options.rows.wanted)(id)).collect();
+    let order = |&a: &FunctionId, &b: &FunctionId| {
+        weight(b).cmp(&weight(a)).then_with(|| identity(profile, a).cmp(&identity(profile, b)))
+    };
+    let omitted = top(&mut functions, options.rows.limit, order);
+
+    let share = Style::ShareOf(graph.total());
+    let mut columns = vec![
+        Column::new("name", Style::Function).titled("function"),
+        Column::new("object", Style::Path),
+        Column::new("file", Style::Path),
+        Column::new("self", share),
+        Column::new("inclusive", share),
+        Column::new("calls", Style::Number),
+        Column::data("estimated"),
+    ];
+    for (event, graph) in profile.events().iter().zip(&graphs).skip(1) {
+        columns.extend(
+            ["self", "inclusive"]
+                .map(|kind| Column::new(format!("{kind} {}", event.name), Style::ShareOf(graph.total()))),
+        );
+    }
+    let rows = functions.iter().map(|&function| {
+        let ([name, object, file], costs) = (identity(profile, function), graph.costs(function));
+        let mut row = row![
+            name,
+            object,
+            file,
+            costs.own,
+            costs.inclusive,
+            costs.calls,
+            costs.inclusive.estimated || profile.is_estimated()
+        ];
+        row.extend(
+            graphs[1..].iter().map(|graph| graph.costs(function)).flat_map(|costs| row![costs.own, costs.inclusive]),
+        );
+        row
+    });
+    let mut document = about_event(profile);
+    document.estimated(profile.is_estimated(), SHARED_OUT);
+    document.sheets.push(Sheet { key: "functions", columns, rows: rows.collect(), omitted });
+    if options.neighbours {
+        let callers = functions.iter().flat_map(|&function| graph.callers(function));
+        let callees = functions.iter().flat_map(|&function| graph.callees(function));
+        document.sheets.push(edge_sheet(profile, "callers", callers.collect(), options.rows.limit));
+        document.sheets.push(edge_sheet(profile, "callees", callees.collect(), options.rows.limit));
+    }
+    document
+}

@@ -1,0 +1,259 @@
+//! Selects among the dumps as they are read, and adds them up.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::forks::Forks;
+use super::perf_map::PerfMaps;
+use super::recursion::{self, Doubt};
+use super::tally::Tally;
+use super::{About, Error, Part, PartKind, Pattern, Profile, Selection};
+use crate::callgrind::{
+    self, Cause, Contexts, Cost, Dump, Event, Events, Input, Names, Request, Sink, Symbols, within_limit,
+};
+
+/// Selected parts that are added up together.
+struct Group {
+    name: String,
+    /// Indexes of the parts.
+    parts: Vec<usize>,
+    tally: Tally,
+    /// The first part that lacks the chosen events, should the group be chosen in the end.
+    lack: Option<callgrind::Error>,
+}
+
+struct Collector<'a> {
+    selection: &'a Selection,
+    by_name: bool,
+    paths: HashMap<String, PathBuf>,
+    perf_maps: PerfMaps,
+    /// A bad perf map, which the reader knows nothing about.
+    failure: Option<Error>,
+    parts: Vec<Part>,
+    groups: Vec<Group>,
+    /// A part that was asked for by number does not depend on what its name matches.
+    group_ids: HashMap<(String, bool), usize>,
+    /// The first selected part's events, and whether all later ones have each.
+    events: Vec<(Event, bool)>,
+    formulas: Vec<(String, String)>,
+    totals: Vec<Cost>,
+    forks: Forks,
+    warnings: Vec<String>,
+}
+
+pub(super) struct Collected {
+    names: Arc<Names>,
+    contexts: Arc<Contexts>,
+    about: Arc<About>,
+    groups: Vec<Group>,
+}
+
+pub(super) fn read(inputs: Vec<Input>, selection: &Selection, by_name: bool) -> Result<Collected, Error> {
+    let mut collector = Collector {
+        selection,
+        // A pattern prefers an exact name, which may come last, so names stay apart until then.
+        by_name: by_name || !selection.parts.is_empty(),
+        paths: inputs.iter().filter_map(|input| Some((input.name().into(), input.path()?.into()))).collect(),
+        perf_maps: PerfMaps::new(&selection.perf_maps)?,
+        failure: None,
+        parts: Vec::new(),
+        groups: Vec::new(),
+        group_ids: HashMap::default(),
+        events: Vec::new(),
+        formulas: Vec::new(),
+        totals: Vec::new(),
+        forks: Forks::default(),
+        warnings: Vec::new(),
+    };
+    let request = Request {
+        events: Some(selection.events.clone())
+            .filter(|events| *events != Events::Named(Vec::new()))
+            .unwrap_or_default(),
+        detail: selection.detail,
+        inline_frames: selection.inline_frames,
+        allow_truncated: selection.allow_truncated,
+        pipeline: selection.pipeline,
+        progress: selection.progress.clone(),
+    };
+    let symbols = callgrind::read(inputs, &request, &mut collector)?;
+    collector.finish(symbols)
+}
+
+fn number(pattern: &Pattern) -> Option<usize> {
+    pattern.as_str().parse().ok()
+}
+
+impl Sink for Collector<'_> {
+    fn dump(&mut self, mut dump: Dump, symbols: &mut Symbols) -> Result<(), Cause> {
+        let part = Part::new(self.parts.len() + 1, &dump);
+        let group = self.group_for(&part);
+        self.parts.push(part);
+        let Some(group) = group else { return Ok(()) };
+        let path = self.paths.get(&dump.file).map(PathBuf::as_path);
+        if let Err(error) = self.perf_maps.apply(&mut dump, path, symbols) {
+            self.failure.get_or_insert(error);
+        }
+        let columns = match dump.events.and_then(|events| self.columns(events, &dump.header.formulas)) {
+            Ok(columns) => columns,
+            Err(cause) if !self.by_name => return Err(cause),
+            Err(cause) => {
+                self.groups[group].lack.get_or_insert(callgrind::Error { file: dump.file, line: None, cause });
+                return Ok(());
+            }
+        };
+        for (total, &column) in self.totals.iter_mut().zip(&columns) {
+            *total = within_limit(*total + dump.totals[column])?;
+        }
+        dump.measurements.select(&columns);
+        let mut tally = Tally::new(&dump.entries, dump.measurements);
+        drop(dump.entries);
+        if !dump.levels_are_certain {
+            tally = recursion::settle(tally, Doubt::AsRecorded);
+        }
+        self.forks.note(&self.parts[self.parts.len() - 1], &tally, &symbols.names);
+        self.groups[group].tally.absorb(tally);
+        Ok(())
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+}
+
+impl Collector<'_> {
+    /// Where the part goes, if it may be selected.
+    fn group_for(&mut self, part: &Part) -> Option<usize> {
+        let Selection { parts, pids, threads, .. } = self.selection;
+        let among = |ids: &[u64], id: Option<u64>| ids.is_empty() || id.is_some_and(|id| ids.contains(&id));
+        let numbered = parts.iter().any(|pattern| number(pattern) == Some(part.number));
+        let named =
+            parts.is_empty() || parts.iter().any(|pattern| number(pattern).is_none() && pattern.matches(&part.name));
+        if !(among(pids, part.pid) && among(threads, part.thread) && (numbered || named)) {
+            return None;
+        }
+        let name = if self.by_name { part.name.clone() } else { String::new() };
+        let group = *self.group_ids.entry((name.clone(), numbered)).or_insert_with(|| {
+            self.groups.push(Group { name, parts: Vec::new(), tally: Tally::empty(0), lack: None });
+            self.groups.len() - 1
+        });
+        self.groups[group].parts.push(part.number - 1);
+        Some(group)
+    }
+
+    /// For each event of the profile, its column in a part with these `events`.
+    fn columns(&mut self, events: Vec<Event>, formulas: &[(String, String)]) -> Result<Vec<usize>, Cause> {
+        if self.events.is_empty() {
+            self.events = events.iter().map(|event| (event.clone(), true)).collect();
+            (self.formulas, self.totals) = (formulas.to_vec(), vec![0; events.len()]);
+        }
+        self.formulas.retain(|formula| formulas.contains(formula));
+        let mut columns = Vec::new();
+        for (wanted, common) in &mut self.events {
+            let column = events.iter().position(|event| event.name == wanted.name);
+            let formulas = column.and_then(|column| events[column].formula.as_ref()).zip(wanted.formula.as_ref());
+            if formulas.is_some_and(|(here, earlier)| here != earlier) {
+                return Err(Cause::OtherFormula(wanted.name.clone()));
+            }
+            *common &= column.is_some();
+            columns.push(column.unwrap_or(0));
+        }
+        match self.events.iter().any(|(_, common)| *common) {
+            true => Ok(columns),
+            false => {
+                let available = events.into_iter().map(|event| event.name).collect();
+                Err(Cause::NoSuchEvent { wanted: self.events[0].0.name.clone(), available })
+            }
+        }
+    }
+
+    fn finish(mut self, symbols: Symbols) -> Result<Collected, Error> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        let chosen = self.chosen_groups()?;
+        let mut groups: Vec<_> =
+            self.groups.into_iter().zip(chosen).filter_map(|(group, chosen)| chosen.then_some(group)).collect();
+        let common: Vec<_> = (0..self.events.len()).filter(|&event| self.events[event].1).collect();
+        for group in &mut groups {
+            group.lack.take().map_or(Ok(()), Err)?;
+            group.parts.iter().for_each(|&part| self.parts[part].selected = true);
+            group.tally.measurements.select(&common);
+        }
+        if self.selection.events == Events::All {
+            let recorded = self.parts.iter().filter(|part| part.selected).flat_map(|part| &part.events);
+            let kept = |name: &&String| self.events.iter().any(|(event, common)| *common && event.name == **name);
+            let dropped: std::collections::BTreeSet<_> =
+                recorded.filter(|name| !kept(name)).map(String::as_str).collect();
+            if !dropped.is_empty() {
+                self.warnings
+                    .push(format!("left out events that some inputs lack: {}", Vec::from_iter(dropped).join(", ")));
+            }
+        }
+        self.warnings.extend(self.forks.warnings());
+        let events = common.iter().map(|&event| self.events[event].0.clone()).collect();
+        let about = About { events, formulas: self.formulas, parts: self.parts, warnings: self.warnings };
+        Ok(Collected {
+            names: Arc::new(symbols.names),
+            contexts: Arc::new(symbols.contexts),
+            about: Arc::new(about),
+            groups,
+        })
+    }
+
+    /// Which groups count. Each pattern and each id must find something.
+    fn chosen_groups(&self) -> Result<Vec<bool>, Error> {
+        let Selection { parts, pids, threads, .. } = self.selection;
+        let no_match = |what, wanted: String| Error::NoMatch {
+            what,
+            wanted,
+            available: self.parts.iter().map(Part::describe).collect(),
+        };
+        if let Some(pid) = pids.iter().find(|&&pid| self.parts.iter().all(|part| part.pid != Some(pid))) {
+            return Err(no_match("part's process", pid.to_string()));
+        }
+        let missing = threads.iter().find(|&&thread| self.parts.iter().all(|part| part.thread != Some(thread)));
+        if let Some(thread) = missing.or(threads.first().filter(|_| self.groups.is_empty() && parts.is_empty())) {
+            return Err(no_match("part's thread", thread.to_string()));
+        }
+        let mut chosen = vec![parts.is_empty(); self.groups.len()];
+        for pattern in parts {
+            let groups = self.groups.iter().enumerate();
+            let found = match number(pattern) {
+                Some(number) => groups
+                    .filter(|(_, group)| group.parts.iter().any(|part| part + 1 == number))
+                    .map(|(id, _)| id)
+                    .collect(),
+                None => pattern.choose(groups.map(|(id, group)| (id, group.name.as_str()))),
+            };
+            if found.is_empty() {
+                return Err(no_match("part", pattern.as_str().into()));
+            }
+            found.into_iter().for_each(|group| chosen[group] = true);
+        }
+        if chosen.is_empty() { Err(Error::NoInput) } else { Ok(chosen) }
+    }
+}
+
+impl Collected {
+    pub fn sum(mut self) -> Profile {
+        let groups = std::mem::take(&mut self.groups);
+        self.profile(groups)
+    }
+
+    pub fn each(mut self) -> Vec<(String, Profile)> {
+        let mut groups = std::mem::take(&mut self.groups);
+        let is_benchmark = |group: &Group| self.about.parts[group.parts[0]].kind == PartKind::Benchmark;
+        if groups.iter().any(is_benchmark) {
+            groups.retain(is_benchmark);
+        }
+        let mut by_name = std::collections::BTreeMap::<String, Vec<Group>>::new();
+        groups.into_iter().for_each(|group| by_name.entry(group.name.clone()).or_default().push(group));
+        by_name.into_iter().map(|(name, groups)| (name, self.profile(groups))).collect()
+    }
+
+    fn profile(&self, groups: Vec<Group>) -> Profile {
+        let mut tally = Tally::empty(self.about.events.len());
+        groups.into_iter().for_each(|group| tally.absorb(group.tally));
+        Profile::new(self.names.clone(), self.contexts.clone(), self.about.clone(), tally)
+    }
+}

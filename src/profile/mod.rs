@@ -1,0 +1,158 @@
+//! What was measured: the selected parts of any number of inputs, added up.
+
+mod collector;
+mod error;
+mod forks;
+mod merge;
+mod parts;
+mod pattern;
+mod perf_map;
+mod recursion;
+mod selection;
+mod tally;
+
+use std::sync::Arc;
+
+pub use error::Error;
+pub use parts::{Part, PartKind};
+pub use pattern::Pattern;
+pub use selection::Selection;
+pub use tally::{FirstRun, Function, FunctionId, Record};
+
+use crate::callgrind::{Contexts, Cost, Entry, Event, Input, Measurements, NameId, Names, RecordId};
+use tally::Tally;
+
+/// Functions, their records, and what each cost.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    names: Arc<Names>,
+    contexts: Arc<Contexts>,
+    about: Arc<About>,
+    tally: Tally,
+    totals: Vec<Cost>,
+    estimated: bool,
+}
+
+/// What holds for all profiles from one reading.
+#[derive(Debug)]
+struct About {
+    events: Vec<Event>,
+    formulas: Vec<(String, String)>,
+    parts: Vec<Part>,
+    warnings: Vec<String>,
+}
+
+impl Profile {
+    /// Reads the inputs and adds up the selected parts.
+    pub fn read(inputs: Vec<Input>, selection: &Selection) -> Result<Self, Error> {
+        Ok(collector::read(inputs, selection, false)?.sum())
+    }
+
+    /// Reads the inputs once, and returns each selected benchmark's name and profile.
+    /// Where there are no benchmarks, each distinct part name counts as one.
+    pub fn read_each(inputs: Vec<Input>, selection: &Selection) -> Result<Vec<(String, Self)>, Error> {
+        Ok(collector::read(inputs, selection, true)?.each())
+    }
+
+    fn new(names: Arc<Names>, contexts: Arc<Contexts>, about: Arc<About>, tally: Tally) -> Self {
+        let mut totals = vec![0; about.events.len()];
+        (0..tally.records.len())
+            .for_each(|record| crate::callgrind::add(&mut totals, tally.measurements.own.row(record)));
+        Self { names, contexts, about, tally, totals, estimated: false }
+    }
+
+    /// The same run with other records, whose contexts are in `contexts`.
+    pub(crate) fn reshaped(
+        &self,
+        contexts: Contexts,
+        entries: &[Entry],
+        measurements: Measurements,
+        estimated: bool,
+    ) -> Self {
+        let tally = recursion::settle(Tally::new(entries, measurements), recursion::Doubt::CutStacks);
+        let profile = Self::new(self.names.clone(), Arc::new(contexts), self.about.clone(), tally);
+        Self { estimated: self.estimated || estimated, ..profile }
+    }
+
+    /// The records, spelled out.
+    pub(crate) fn entries(&self) -> Vec<Entry> {
+        self.tally.entries()
+    }
+
+    /// The events, in the order of every row of costs. There is at least one.
+    pub fn events(&self) -> &[Event] {
+        &self.about.events
+    }
+
+    /// The sum of the self costs, for each event.
+    pub fn totals(&self) -> &[Cost] {
+        &self.totals
+    }
+
+    /// Every part of the inputs, selected or not.
+    pub fn parts(&self) -> &[Part] {
+        &self.about.parts
+    }
+
+    /// What was odd about the inputs.
+    pub fn warnings(&self) -> &[String] {
+        &self.about.warnings
+    }
+
+    /// Whether cutting or folding had to share costs out by proportion.
+    pub fn is_estimated(&self) -> bool {
+        self.estimated
+    }
+
+    /// The text of a name.
+    pub fn name(&self, name: NameId) -> &str {
+        self.names.get(name)
+    }
+
+    /// The callers that records are separated by.
+    pub fn contexts(&self) -> &Contexts {
+        &self.contexts
+    }
+
+    /// Every function that ran or was called.
+    pub fn functions(&self) -> impl ExactSizeIterator<Item = (FunctionId, &Function)> + Clone {
+        self.tally.functions.iter().enumerate().map(|(index, function)| (FunctionId::new(index), function))
+    }
+
+    /// One function.
+    pub fn function(&self, function: FunctionId) -> &Function {
+        &self.tally.functions[function.index()]
+    }
+
+    /// A function's name, without marks.
+    pub fn function_name(&self, function: FunctionId) -> &str {
+        self.name(self.function(function).name)
+    }
+
+    /// Every record, indexed by [`RecordId`].
+    pub fn records(&self) -> &[Record] {
+        &self.tally.records
+    }
+
+    /// One record.
+    pub fn record(&self, record: RecordId) -> Record {
+        self.tally.records[record.index()]
+    }
+
+    /// The costs, calls and branches of the records.
+    pub fn measurements(&self) -> &Measurements {
+        &self.tally.measurements
+    }
+
+    /// The distinct names of functions and of their callers.
+    pub fn frame_names(&self) -> Vec<NameId> {
+        let mut seen = vec![false; self.names.count()];
+        let names = self
+            .tally
+            .functions
+            .iter()
+            .map(|function| function.name)
+            .chain(self.contexts.iter().map(|(_, _, name)| name));
+        names.filter(|name| !std::mem::replace(&mut seen[name.index()], true)).collect()
+    }
+}

@@ -1,0 +1,113 @@
+//! Names JIT code from `perf-PID.map` files, whose lines are `START SIZE name` in hex.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+
+use super::Error;
+use crate::callgrind::{Dump, Level, NameId, Symbols};
+
+type Map = Vec<(Range<u64>, String)>;
+
+pub(super) struct PerfMaps {
+    given: Vec<PathBuf>,
+    loaded: BTreeMap<PathBuf, Map>,
+}
+
+impl PerfMaps {
+    pub fn new(given: &[PathBuf]) -> Result<Self, Error> {
+        let loaded = given.iter().map(|path| Ok((path.clone(), load(path)?))).collect::<Result<_, Error>>()?;
+        Ok(Self { given: given.to_vec(), loaded })
+    }
+
+    /// Renames the functions that are known only by an address. `path` is the dump's file.
+    pub fn apply(&mut self, dump: &mut Dump, path: Option<&Path>, symbols: &mut Symbols) -> Result<(), Error> {
+        let unnamed = dump.entries.iter().filter(|entry| entry.object == NameId::UNKNOWN);
+        let mut unnamed: BTreeSet<_> =
+            unnamed.filter_map(|entry| Some((address(symbols.names.get(entry.name))?, entry.name))).collect();
+        if unnamed.is_empty() {
+            return Ok(());
+        }
+        let mut renamed = HashMap::default();
+        for map in self.maps_for(dump.header.pid, path)? {
+            // Addresses are used again after a collection, so the latest line counts.
+            for (range, name) in self.loaded[&map].iter().rev() {
+                let inside = (range.start, NameId::UNKNOWN)..(range.end, NameId::UNKNOWN);
+                while let Some(&found) = unnamed.range(inside.clone()).next() {
+                    unnamed.remove(&found);
+                    renamed.insert(found.1, symbols.names.intern(name.as_bytes()));
+                }
+            }
+        }
+        if !renamed.is_empty() {
+            rename(dump, &renamed, symbols);
+        }
+        Ok(())
+    }
+
+    fn maps_for(&mut self, pid: Option<u64>, path: Option<&Path>) -> Result<Vec<PathBuf>, Error> {
+        let own_name = pid.map(|pid| format!("perf-{pid}.map"));
+        let mut maps = self.given.clone();
+        if let Some(own) = maps.iter().find(|map| map.file_name().and_then(|name| name.to_str()) == own_name.as_deref())
+        {
+            maps = vec![own.clone()];
+        }
+        if let Some(beside) =
+            path.zip(own_name).map(|(path, name)| path.with_file_name(name)).filter(|map| map.is_file())
+        {
+            if !self.loaded.contains_key(&beside) {
+                self.loaded.insert(beside.clone(), load(&beside)?);
+            }
+            maps.push(beside);
+        }
+        Ok(maps)
+    }
+}
+
+fn rename(dump: &mut Dump, renamed: &HashMap<NameId, NameId>, symbols: &mut Symbols) {
+    let mut moved = HashMap::default();
+    for entry in &mut dump.entries {
+        if let Some(&name) = renamed.get(&entry.name).filter(|_| entry.object == NameId::UNKNOWN) {
+            entry.name = name;
+            // Valgrind saw several functions where there is one, so it may have missed recursion.
+            if entry.level == Level::Outermost {
+                entry.level = Level::Unknown;
+            }
+        }
+        entry.context =
+            symbols.contexts.rewrite(entry.context, &mut moved, |name| *renamed.get(&name).unwrap_or(&name));
+    }
+}
+
+fn address(name: &str) -> Option<u64> {
+    u64::from_str_radix(name.strip_prefix("0x")?, 16).ok()
+}
+
+fn load(path: &Path) -> Result<Map, Error> {
+    let error = |cause| Error::PerfMap { path: path.into(), cause };
+    let text = crate::text::read(path).map_err(|cause| error(cause.to_string()))?;
+    let hex = |text: &str| u64::from_str_radix(text.trim_start_matches("0x"), 16).ok();
+    let parse = |line: &str| {
+        let (start, rest) = line.trim().split_once([' ', '\t'])?;
+        let (size, name) = rest.trim_start().split_once([' ', '\t']).unwrap_or((rest, ""));
+        Some((hex(start)?..hex(start)?.saturating_add(hex(size)?), name.trim().to_string()))
+    };
+    let mut map = Vec::new();
+    for (index, line) in text.split_inclusive('\n').enumerate().filter(|(_, line)| !line.trim().is_empty()) {
+        match parse(line) {
+            Some((_, name)) if name.is_empty() => {}
+            Some(entry) => map.push(entry),
+            // A killed process leaves half a last line, and a name may hold a line break.
+            None if !map.is_empty() => {}
+            None => {
+                return Err(error(format!(
+                    "line {}: expected `START SIZE name` in hex; this is not a perf map",
+                    index + 1
+                )));
+            }
+        }
+    }
+    Ok(map)
+}

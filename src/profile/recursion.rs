@@ -1,0 +1,159 @@
+//! Makes a part's recursion levels say only what is true.
+//!
+//! Inclusive cost is exact when it is known which records are outermost. Valgrind's `'2` marks say
+//! so, but they can be false after instrumentation was restarted, and a part without any may come
+//! from a producer that writes none.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
+use super::tally::Tally;
+use crate::callgrind::Level;
+use crate::groups::Groups;
+
+/// What may be wrong with the levels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Doubt {
+    /// They are as a file spells them.
+    AsRecorded,
+    /// They were right, but outer frames have been cut off since.
+    CutStacks,
+}
+
+pub(super) fn settle(tally: Tally, doubt: Doubt) -> Tally {
+    let levels = settled_levels(&tally, tally.records.iter().map(|record| record.level).collect(), doubt);
+    if tally.records.iter().map(|record| &record.level).eq(&levels) {
+        return tally;
+    }
+    let mut entries = tally.entries();
+    entries.iter_mut().zip(levels).for_each(|(entry, level)| entry.level = level);
+    Tally::new(&entries, tally.measurements)
+}
+
+pub(super) fn settled_levels(tally: &Tally, mut levels: Vec<Level>, doubt: Doubt) -> Vec<Level> {
+    let calls = Calls::new(tally);
+    if levels.contains(&Level::Inner) {
+        calls.doubt_false_marks(&mut levels, doubt);
+    } else if doubt == Doubt::AsRecorded {
+        levels.fill(Level::Unknown);
+    }
+    if levels.contains(&Level::Unknown) {
+        calls.clear_up(&mut levels);
+    }
+    levels
+}
+
+/// The calls between distinct records.
+struct Calls<'a> {
+    tally: &'a Tally,
+    pairs: Vec<(u32, u32)>,
+    roots: Vec<usize>,
+}
+
+impl<'a> Calls<'a> {
+    fn new(tally: &'a Tally) -> Self {
+        let pairs =
+            tally.measurements.calls.rows().map(|row| (row.key.caller.index() as u32, row.key.callee.index() as u32));
+        let pairs: Vec<_> = pairs.filter(|(caller, callee)| caller != callee).collect();
+        let mut called = vec![false; tally.records.len()];
+        pairs.iter().for_each(|&(_, callee)| called[callee as usize] = true);
+        Self { tally, pairs, roots: (0..called.len()).filter(|&record| !called[record]).collect() }
+    }
+
+    fn function(&self, record: usize) -> usize {
+        self.tally.records[record].function.index()
+    }
+
+    fn by_caller(&self) -> Groups {
+        Groups::new(self.tally.records.len(), self.pairs.iter().map(|&(caller, _)| caller as usize))
+    }
+
+    /// An inner record that no outer one of its function reaches is not inner.
+    fn doubt_false_marks(&self, levels: &mut [Level], doubt: Doubt) {
+        let records = Groups::new(self.tally.functions.len(), (0..levels.len()).map(|record| self.function(record)));
+        // Where one root leads to everything, no stack was lost, and the search can be spared.
+        let search = (self.roots.len() > 1 || doubt == Doubt::CutStacks).then(|| self.by_caller());
+        let mut budget = 4 * self.pairs.len() + 1_000_000;
+        let mut reached_from = vec![usize::MAX; levels.len()];
+        for function in 0..self.tally.functions.len() {
+            let mut missing = records.of(function).filter(|&record| levels[record] == Level::Inner).count();
+            if missing == 0 {
+                continue;
+            }
+            let mut queue: Vec<_> = records.of(function).filter(|&record| levels[record] != Level::Inner).collect();
+            let mut next = 0;
+            queue.iter().for_each(|&record| reached_from[record] = function);
+            while let Some((&caller, calls)) =
+                queue.get(next).zip(search.as_ref()).filter(|_| missing > 0 && budget > 0)
+            {
+                next += 1;
+                budget = budget.saturating_sub(calls.of(caller).len());
+                for callee in calls.of(caller).map(|pair| self.pairs[pair].1 as usize) {
+                    if std::mem::replace(&mut reached_from[callee], function) != function {
+                        missing -= usize::from(self.function(callee) == function);
+                        queue.push(callee);
+                    }
+                }
+            }
+            if next == queue.len() {
+                records
+                    .of(function)
+                    .filter(|&record| reached_from[record] != function)
+                    .for_each(|record| levels[record] = Level::Unknown);
+            }
+        }
+        self.roots.iter().for_each(|&root| levels[root] = Level::Outermost);
+    }
+
+    /// Decides the unknown levels that the shape of the graph decides.
+    fn clear_up(&self, levels: &mut [Level]) {
+        let mut functions = DiGraph::<(), ()>::with_capacity(self.tally.functions.len(), self.pairs.len());
+        self.tally.functions.iter().for_each(|_| _ = functions.add_node(()));
+        functions.extend_with_edges(
+            self.pairs.iter().map(|&(caller, callee)| {
+                (self.function(caller as usize) as u32, self.function(callee as usize) as u32)
+            }),
+        );
+        let mut in_cycle = vec![false; self.tally.functions.len()];
+        kosaraju_scc(&functions)
+            .iter()
+            .filter(|cycle| cycle.len() > 1)
+            .flatten()
+            .for_each(|function| in_cycle[function.index()] = true);
+        let by_tree = self.levels_by_tree();
+        for (record, level) in levels.iter_mut().enumerate().filter(|(_, level)| **level == Level::Unknown) {
+            let outside_cycles = (!in_cycle[self.function(record)]).then_some(Level::Outermost);
+            *level = by_tree[record].or(outside_cycles).unwrap_or(Level::Unknown);
+        }
+    }
+
+    /// The level of each record that has only one way from a root.
+    fn levels_by_tree(&self) -> Vec<Option<Level>> {
+        let mut sole_caller = vec![None; self.tally.records.len()];
+        let mut shared = vec![false; sole_caller.len()];
+        for &(caller, callee) in &self.pairs {
+            shared[callee as usize] |= *sole_caller[callee as usize].get_or_insert(caller) != caller;
+        }
+        let calls = self.by_caller();
+        let mut levels = vec![None; shared.len()];
+        let mut active = vec![0u32; self.tally.functions.len()];
+        let mut stack: Vec<_> = self.roots.iter().map(|&root| (root, true)).collect();
+        while let Some((record, entering)) = stack.pop() {
+            let active = &mut active[self.function(record)];
+            if !entering {
+                *active -= 1;
+            } else if levels[record].is_none() {
+                levels[record] = Some(if *active == 0 { Level::Outermost } else { Level::Inner });
+                *active += 1;
+                stack.push((record, false));
+                stack.extend(
+                    calls
+                        .of(record)
+                        .map(|pair| (self.pairs[pair].1 as usize, true))
+                        .filter(|&(callee, _)| !shared[callee]),
+                );
+            }
+        }
+        levels
+    }
+}

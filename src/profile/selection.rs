@@ -1,0 +1,33 @@
+//! What to take from the inputs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use super::Pattern;
+use crate::callgrind::{Detail, Events, Pipeline};
+
+/// What to take from the inputs. The default is the first event of all parts, by function.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// The events.
+    pub events: Events,
+    /// Whether lines and instructions are needed.
+    pub detail: Detail,
+    /// Parts, each by its [number](super::Part::number) or by its name. Empty for all.
+    pub parts: Vec<Pattern>,
+    /// Process ids. Empty for all.
+    pub pids: Vec<u64>,
+    /// Thread ids. Empty for all.
+    pub threads: Vec<u64>,
+    /// Maps that name JIT code, besides each `perf-PID.map` next to a profile.
+    pub perf_maps: Vec<PathBuf>,
+    /// Make a frame of each inlined function that `cfni=` lines name.
+    pub inline_frames: bool,
+    /// Read what there is of a file that is cut off.
+    pub allow_truncated: bool,
+    /// How to share out the work.
+    pub pipeline: Pipeline,
+    /// Counts the bytes read so far, as stored, for another thread to show.
+    pub progress: Option<Arc<AtomicU64>>,
+}

@@ -1,0 +1,94 @@
+//! Records and their figures, each record once.
+
+use foldhash::HashMap;
+
+use crate::callgrind::{ContextId, Entry, Level, Measurements, NameId, RecordId};
+use crate::id::id;
+
+id! {
+    /// A function of a [`Profile`](super::Profile).
+    pub FunctionId
+}
+
+/// Orders the functions of a valgrind run by when each first ran.
+pub type FirstRun = u32;
+
+/// Functions of one name differ by their object or their file.
+#[derive(Clone, Copy, Debug)]
+pub struct Function {
+    /// The name, without marks.
+    pub name: NameId,
+    /// The executable or library.
+    pub object: NameId,
+    /// The source file.
+    pub file: NameId,
+    /// Known only from valgrind's compressed names.
+    pub first_run: Option<FirstRun>,
+}
+
+/// The calls of a function at one recursion level and from one chain of callers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Record {
+    /// Whose calls they are.
+    pub function: FunctionId,
+    /// Whether the function was already on the stack.
+    pub level: Level,
+    /// The nearest callers, as far as they were recorded.
+    pub context: ContextId,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Tally {
+    pub functions: Vec<Function>,
+    pub records: Vec<Record>,
+    pub measurements: Measurements,
+    function_ids: HashMap<(NameId, NameId, NameId), FunctionId>,
+    record_ids: HashMap<Record, RecordId>,
+}
+
+impl Tally {
+    pub fn empty(events: usize) -> Self {
+        Self::new(&[], Measurements::new(events))
+    }
+
+    /// Entries that say the same become one record.
+    pub fn new(entries: &[Entry], measurements: Measurements) -> Self {
+        let (function_ids, mut record_ids) = (HashMap::default(), HashMap::default());
+        record_ids.reserve(entries.len());
+        let mut tally = Self { functions: Vec::new(), records: Vec::new(), measurements, function_ids, record_ids };
+        let moved: Vec<_> = entries.iter().map(|entry| tally.record(entry)).collect();
+        tally.measurements.renumber(&moved, tally.records.len());
+        tally
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        if self.records.is_empty() {
+            *self = other;
+            return;
+        }
+        let moved: Vec<_> = other.entries().iter().map(|entry| self.record(entry)).collect();
+        self.measurements.absorb(other.measurements, &moved, self.records.len());
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        let entry = |&Record { function, level, context }: &Record| {
+            let Function { name, object, file, first_run } = self.functions[function.index()];
+            Entry { object, file, name, level, context, first_run }
+        };
+        self.records.iter().map(entry).collect()
+    }
+
+    fn record(&mut self, &Entry { object, file, name, level, context, first_run }: &Entry) -> RecordId {
+        let function = *self.function_ids.entry((object, file, name)).or_insert_with(|| {
+            self.functions.push(Function { name, object, file, first_run });
+            FunctionId::new(self.functions.len() - 1)
+        });
+        let earliest = &mut self.functions[function.index()].first_run;
+        *earliest = earliest.iter().copied().chain(first_run).min();
+        let record = Record { function, level, context };
+        *self.record_ids.entry(record).or_insert_with(|| {
+            self.records.push(record);
+            RecordId::new(self.records.len() - 1)
+        })
+    }
+}
