@@ -29,11 +29,7 @@ struct Options {
 
 impl Options {
     fn parse() -> Result<Self> {
-        let mut options = Self {
-            runs: 7,
-            annotate: false,
-            profiles: Vec::new(),
-        };
+        let mut options = Self { runs: 7, annotate: false, profiles: Vec::new() };
         let mut args = std::env::args();
         args.next();
         while let Some(arg) = args.next() {
@@ -59,35 +55,16 @@ struct Tool {
     command: &'static [&'static str],
 }
 
-const GREP: Tool = Tool {
-    label: "grep -c '^fn='",
-    command: &["grep", "-c", "^fn="],
-};
-const GZIP: Tool = Tool {
-    label: "gzip -t",
-    command: &["gzip", "-t"],
-};
-const REPORT: Tool = Tool {
-    label: "regrind report",
-    command: &[REGRIND, "report"],
-};
-const FLAME: Tool = Tool {
-    label: "regrind flame",
-    command: &[REGRIND, "flame"],
-};
-const ANNOTATE: Tool = Tool {
-    label: "callgrind_annotate",
-    command: &["callgrind_annotate", "--auto=no"],
-};
+const GREP: Tool = Tool { label: "grep -c '^fn='", command: &["grep", "-c", "^fn="] };
+const GZIP: Tool = Tool { label: "gzip -t", command: &["gzip", "-t"] };
+const REPORT: Tool = Tool { label: "regrind report", command: &[REGRIND, "report"] };
+const FLAME: Tool = Tool { label: "regrind flame", command: &[REGRIND, "flame"] };
+const ANNOTATE: Tool = Tool { label: "callgrind_annotate", command: &["callgrind_annotate", "--auto=no"] };
 
 impl Tool {
     fn time(&self, profile: &Path) -> Result<Duration> {
         let start = Instant::now();
-        self.run(
-            Command::new(self.command[0])
-                .args(&self.command[1..])
-                .arg(profile),
-        )?;
+        self.run(Command::new(self.command[0]).args(&self.command[1..]).arg(profile))?;
         Ok(start.elapsed())
     }
 
@@ -138,9 +115,7 @@ fn measure(profile: &Path, options: &Options) -> Result<()> {
     let size = fs::metadata(profile)?.len() as f64 / 1e6;
     for ((tool, seconds), peak) in tools.iter().zip(&medians).zip(peaks) {
         let (label, ratio) = (tool.label, seconds / medians[0]);
-        let peak = peak.map_or("?".into(), |kib| {
-            format!("{:.0}", kib as f64 * 1024.0 / 1e6)
-        });
+        let peak = peak.map_or("?".into(), |kib| format!("{:.0}", kib as f64 * 1024.0 / 1e6));
         println!("| {name} | {size:.1} | `{label}` | {seconds:.3} | {ratio:.2} | {peak} |");
     }
     Ok(())
@@ -159,8 +134,5 @@ fn main() -> Result<()> {
     }
     println!("| profile | MB | command | median s | ratio | peak MB |");
     println!("|---|--:|---|--:|--:|--:|");
-    options
-        .profiles
-        .iter()
-        .try_for_each(|profile| measure(profile, &options))
+    options.profiles.iter().try_for_each(|profile| measure(profile, &options))
 }

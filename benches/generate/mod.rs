@@ -47,10 +47,7 @@ impl Writer {
     }
 
     fn write(mut self, blocks: u64) -> io::Result<()> {
-        writeln!(
-            self.out,
-            "# callgrind format\nversion: 1\npositions: instr line\nevents: Ir"
-        )?;
+        writeln!(self.out, "# callgrind format\nversion: 1\npositions: instr line\nevents: Ir")?;
         writeln!(self.out, "\nob=(1) /usr/bin/engine\nfl=(1) engine.cpp")?;
         let (_, total) = self.subtree(FUNCTIONS, blocks - 1)?;
         writeln!(self.out, "\ntotals: {total}")?;
@@ -77,12 +74,7 @@ impl Writer {
 
         let id = self.start_block(function)?;
         let mut inclusive = 1;
-        writeln!(
-            self.out,
-            "{:#x} {} 1",
-            0x40_0000 + function * 256,
-            function % 900 + 1
-        )?;
+        writeln!(self.out, "{:#x} {} 1", 0x40_0000 + function * 256, function % 900 + 1)?;
         for _ in 0..self.random.below(2 * LINES) {
             let cost = 1 + self.random.skewed(10_000);
             inclusive += cost;
@@ -106,10 +98,7 @@ impl Writer {
         write!(self.out, "\nfn=({id})")?;
         for (i, frame) in self.stack.iter().rev().take(frames).enumerate() {
             let (separator, class) = (if i == 0 { ' ' } else { '\'' }, frame / 20);
-            write!(
-                self.out,
-                "{separator}engine::Pass{class}::visit{frame}(engine::Node const&)"
-            )?;
+            write!(self.out, "{separator}engine::Pass{class}::visit{frame}(engine::Node const&)")?;
         }
         writeln!(self.out)?;
         Ok(id)

@@ -72,7 +72,8 @@ impl<'a> Decoder<'a> {
             self.names.start_file();
         }
         let closes = chunk.closes.take();
-        let decoded = self.lines(chunk).and_then(|()| closes.map_or(Ok(()), |ending| self.end_file(ending)));
+        let decoded = if chunk.unterminated { self.last_line(chunk) } else { self.lines(chunk) };
+        let decoded = decoded.and_then(|()| closes.map_or(Ok(()), |ending| self.end_file(ending)));
         let line = Some(self.file.line).filter(|&line| line > 0);
         decoded.map(|()| self.shape).map_err(|cause| Error { file: self.file.name.clone(), line, cause })
     }
@@ -88,9 +89,7 @@ impl<'a> Decoder<'a> {
     fn lines(&mut self, chunk: &Chunk) -> Result<(), Cause> {
         let (text, scanned, first) = (chunk.text(), &chunk.scanned, self.file.lines + 1);
         self.file.lines += u64::from(scanned.lines);
-        if chunk.unterminated && self.is_cut_short(text) {
-            return Ok(());
-        }
+
         for run in &scanned.runs {
             let items = &scanned.items[run.items.clone()];
             if let Some(line) = items.first() {
@@ -113,9 +112,14 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    /// Whether a last line without a line feed is the stump of a longer one.
-    fn is_cut_short(&self, line: &[u8]) -> bool {
-        Ending::of(&self.header) != Ending::Whole && !line.starts_with(b"totals:") && !line.starts_with(b"summary:")
+    /// A last line without a line feed may be the stump of a longer one.
+    fn last_line(&mut self, chunk: &Chunk) -> Result<(), Cause> {
+        match Ending::of(&self.header) {
+            Ending::Truncated(closing) if !chunk.text().starts_with(closing.as_bytes()) => self.file.lines += 1,
+            Ending::Aborted => _ = self.lines(chunk),
+            _ => self.lines(chunk)?,
+        }
+        Ok(())
     }
 
     fn items(&mut self, items: &[Line], scanned: &Scanned, text: &[u8], first: u64) -> Result<(), Cause> {

@@ -52,8 +52,8 @@ fn identity(profile: &Profile, function: FunctionId) -> [&str; 3] {
 /// A document that starts with the first event and its total.
 fn about_event(profile: &Profile) -> Document<'_> {
     let (event, total) = (&profile.events()[0], profile.totals()[0]);
-    let mut document = Document::default();
-    document.facts = vec![("event", event.name.as_str().into()), ("total", total.into())];
+    let facts = vec![("event", event.name.as_str().into()), ("total", total.into())];
+    let mut document = Document { facts, ..Document::default() };
     document.facts.extend(event.formula.as_deref().map(|formula| ("formula", formula.into())));
     for (event, &total) in profile.events().iter().zip(profile.totals()) {
         document.heading.push(format!("Total: {} {}", grouped(total), event.name));
