@@ -1,0 +1,18 @@
+//! Runs the `regrind` binary as a user would, one module for each subject.
+#![cfg(feature = "cli")]
+
+mod bad_input;
+mod codspeed;
+mod encodings;
+mod events;
+mod flame;
+mod hostile_names;
+mod limits;
+mod many_inputs;
+mod merge;
+mod order;
+mod report;
+mod samples;
+mod support;
+mod valgrind;
+mod xdebug;

@@ -1,0 +1,66 @@
+//! What the subjects share: running the binary, reading its output, and files to give it.
+
+mod figures;
+mod run;
+mod scratch;
+
+use std::io::Write;
+use std::process::Command;
+
+pub use figures::{Folded, Report, edges, names};
+pub use run::{Run, regrind};
+pub use scratch::{Scratch, gzip};
+
+/// `main` costs 10 and calls `work` three times, which costs 90.
+pub const SMALL: &str = "\
+# callgrind format
+version: 1
+creator: callgrind-3.19.0
+positions: line
+events: Ir
+
+ob=(1) /bin/app
+fl=(1) app.c
+fn=(1) main
+1 10
+cfn=(2) work
+calls=3 5
+2 90
+
+fn=(2)
+5 90
+
+totals: 100
+";
+
+/// Every command that reads profiles, and each kind of output.
+pub const COMMANDS: &[&[&str]] = &[
+    &["parts"],
+    &["report"],
+    &["report", "--format", "json"],
+    &["report", "--format", "csv"],
+    &["edges"],
+    &["hot-path"],
+    &["order"],
+    &["flame"],
+    &["flame", "--format", "folded"],
+    &["merge"],
+];
+
+/// The path of a file or folder under `samples/`.
+pub fn sample(name: &str) -> String {
+    format!("{}/samples/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Whether `tool` is installed. A test without its tool is skipped, except in CI, where it fails.
+#[must_use]
+pub fn require(tool: &str) -> bool {
+    if Command::new(tool).arg("--version").output().is_ok() {
+        return true;
+    }
+    assert!(std::env::var_os("CI").is_none(), "CI needs {tool}");
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    // Not `eprintln!`, which the test harness hides when a test passes.
+    _ = writeln!(std::io::stderr(), "skipped {test}: {tool} is not installed");
+    false
+}
