@@ -80,7 +80,7 @@ pub(crate) struct Dump {
 }
 
 /// Takes what the reader finds, in file order.
-pub(crate) trait Sink: Send {
+pub(crate) trait Sink {
     fn dump(&mut self, dump: Dump, symbols: &mut Symbols) -> Result<(), Cause>;
     fn warn(&mut self, warning: String);
 }

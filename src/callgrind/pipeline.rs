@@ -1,8 +1,8 @@
 //! Runs the reader on several threads.
 //!
-//! Each thread reads a chunk, scans it and leaves it in a queue. Whoever finds the next chunk in
-//! order there, and the decoder free, decodes. No thread has a fixed role, so the cores stay busy
-//! whether the time goes to inflating, to scanning or to decoding.
+//! Any thread reads a chunk, scans it and leaves it in a queue. The calling thread decodes the
+//! chunks in order, which keeps the decoder's tables in one core's cache, and joins in the reading
+//! when none is due. So the cores stay busy whether the time goes to inflating, scanning or decoding.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
@@ -43,7 +43,7 @@ pub(crate) struct Request {
 }
 
 /// A tiny profile is done before a thread would have started.
-const CHUNKS_ALONE: usize = 2;
+const CHUNKS_ALONE: u64 = 2;
 const CHUNKS_PER_THREAD: usize = 4;
 const MOST_THREADS: usize = 64;
 
@@ -51,34 +51,33 @@ pub(crate) fn read(inputs: Vec<Input>, request: &Request, sink: &mut dyn Sink) -
     let threads = request.pipeline.threads.clamp(1, MOST_THREADS);
     let shared = Shared {
         chunker: Mutex::new((Chunker::new(inputs, request.pipeline.chunk_size, request.progress.clone()), 0)),
-        decoder: Mutex::new(Decoder::new(request.clone(), sink)),
         queue: Mutex::new(Queue {
             free: (0..threads * CHUNKS_PER_THREAD).map(|_| Box::default()).collect(),
             ..Queue::default()
         }),
-        freed: Condvar::new(),
+        changed: Condvar::new(),
     };
-    if (0..CHUNKS_ALONE).all(|_| shared.step()) {
-        thread::scope(|scope| {
-            for _ in 1..threads {
+    let mut decoder = Decoder::new(request.clone(), sink);
+    thread::scope(|scope| {
+        let _stop = StopOnDrop(&shared);
+        let (mut number, mut spent) = (0, None);
+        while let Some(mut chunk) = shared.scanned_chunk(number, spent.take()) {
+            let shape = decoder.chunk(&mut chunk)?;
+            (number, spent) = (number + 1, Some((chunk, shape)));
+            for _ in (1..threads).filter(|_| number == CHUNKS_ALONE) {
                 // Without the thread, the others do its work.
-                _ = thread::Builder::new().spawn_scoped(scope, || while shared.step() {});
+                _ = thread::Builder::new().spawn_scoped(scope, || shared.help());
             }
-            while shared.step() {}
-        });
-    }
-    match lock(&shared.queue).error.take() {
-        Some(error) => Err(error),
-        None => lock(&shared.decoder).finish(),
-    }
+        }
+        decoder.finish()
+    })
 }
 
-struct Shared<'a> {
+struct Shared {
     /// With the number of the next chunk.
     chunker: Mutex<(Chunker, u64)>,
-    decoder: Mutex<Decoder<'a>>,
     queue: Mutex<Queue>,
-    freed: Condvar,
+    changed: Condvar,
 }
 
 #[derive(Default)]
@@ -87,67 +86,83 @@ struct Queue {
     #[allow(clippy::vec_box)]
     free: Vec<Box<Chunk>>,
     scanned: BTreeMap<u64, Box<Chunk>>,
-    /// The next chunk to decode. It stays the same while that chunk is being decoded.
-    next: u64,
+    /// The number of chunks, once there are no more to read.
+    end: Option<u64>,
     shape: Shape,
     waiting: usize,
-    error: Option<Error>,
 }
+
+/// Sends the helpers home however the decoding ends.
+struct StopOnDrop<'a>(&'a Shared);
+
+impl Drop for StopOnDrop<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.queue).end = Some(0);
+        self.0.changed.notify_all();
+    }
+}
+
+type Guard<'a> = MutexGuard<'a, Queue>;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Shared<'_> {
-    /// Reads and scans one chunk, and decodes what is due. False when there is no more to read.
-    fn step(&self) -> bool {
-        let Some((mut chunk, shape)) = self.take_free() else { return false };
-        let number = {
-            let (chunker, count) = &mut *lock(&self.chunker);
-            *count += 1;
-            chunker.fill(&mut chunk).then_some(*count - 1)
-        };
-        let Some(number) = number else {
-            self.release(&mut lock(&self.queue), chunk);
-            return false;
-        };
-        chunk.scan(shape);
+impl Shared {
+    /// Takes back the last chunk, with the shape that it left, and works until the next is scanned.
+    fn scanned_chunk(&self, number: u64, spent: Option<(Box<Chunk>, Shape)>) -> Option<Box<Chunk>> {
         let mut queue = lock(&self.queue);
-        queue.scanned.insert(number, chunk);
-        while let Some(mut chunk) = {
-            let next = queue.next;
-            queue.scanned.remove(&next)
-        } {
-            drop(queue);
-            let decoded = lock(&self.decoder).chunk(&mut chunk);
-            queue = lock(&self.queue);
-            match decoded {
-                Ok(shape) => (queue.shape, queue.next) = (shape, queue.next + 1),
-                Err(error) => queue.error = Some(error),
-            }
-            self.release(&mut queue, chunk);
+        if let Some((chunk, shape)) = spent {
+            queue.shape = shape;
+            queue.free.push(chunk);
+            self.wake(&queue);
         }
-        true
-    }
-
-    fn take_free(&self) -> Option<(Box<Chunk>, Shape)> {
-        let mut queue = lock(&self.queue);
-        while queue.error.is_none() {
-            if let Some(chunk) = queue.free.pop() {
-                return Some((chunk, queue.shape));
+        while queue.end != Some(number) {
+            match queue.scanned.remove(&number) {
+                Some(chunk) => return Some(chunk),
+                None => queue = self.work_or_wait(queue),
             }
-            queue.waiting += 1;
-            queue = self.freed.wait(queue).unwrap_or_else(PoisonError::into_inner);
-            queue.waiting -= 1;
         }
         None
     }
 
-    fn release(&self, queue: &mut Queue, chunk: Box<Chunk>) {
-        queue.free.push(chunk);
+    fn help(&self) {
+        let mut queue = lock(&self.queue);
+        while queue.end.is_none() {
+            queue = self.work_or_wait(queue);
+        }
+    }
+
+    /// Reads and scans one chunk if there is room and input, and else waits for a change.
+    fn work_or_wait<'a>(&'a self, mut queue: Guard<'a>) -> Guard<'a> {
+        let Some(mut chunk) = queue.free.pop().filter(|_| queue.end.is_none()) else {
+            queue.waiting += 1;
+            queue = self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner);
+            queue.waiting -= 1;
+            return queue;
+        };
+        let shape = queue.shape;
+        drop(queue);
+        let (number, filled) = {
+            let (chunker, count) = &mut *lock(&self.chunker);
+            let (number, filled) = (*count, chunker.fill(&mut chunk));
+            *count += u64::from(filled);
+            (number, filled)
+        };
+        chunk.scan(shape);
+        let mut queue = lock(&self.queue);
+        match filled {
+            true => _ = queue.scanned.insert(number, chunk),
+            false => queue.end = Some(number),
+        }
+        self.wake(&queue);
+        queue
+    }
+
+    fn wake(&self, queue: &Queue) {
         // Waking is a system call even when nobody waits.
         if queue.waiting > 0 {
-            self.freed.notify_all();
+            self.changed.notify_all();
         }
     }
 }

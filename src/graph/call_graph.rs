@@ -2,32 +2,13 @@
 
 use foldhash::{HashMap, HashMapExt};
 use petgraph::Direction;
-use petgraph::algo::kosaraju_scc;
+
 use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 
+use super::costs::{Figure, FunctionCosts, is_bounded};
 use crate::callgrind::{Cost, Level};
-use crate::profile::{FunctionId, Profile};
-
-/// A cost that may not be a measurement.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Figure {
-    /// The cost.
-    pub cost: Cost,
-    /// Whether recursion may have made it too large.
-    pub estimated: bool,
-}
-
-/// What a function cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FunctionCosts {
-    /// The cost of its own code.
-    pub own: Cost,
-    /// The cost while it was anywhere on the stack, counted once.
-    pub inclusive: Figure,
-    /// How often it was called, recursive calls included.
-    pub calls: u64,
-}
+use crate::profile::{Cycles, FunctionId, Profile};
 
 /// All calls from one function to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,20 +37,9 @@ struct Weight {
 pub struct CallGraph {
     /// A node's index is its function's.
     graph: DiGraph<FunctionCosts, Weight>,
-    /// For a function in a cycle of two or more, one member that stands for it.
-    cycles: Vec<Option<NodeIndex>>,
+    cycles: Cycles,
     total: Cost,
-    /// Without negative costs, no part exceeds the whole.
     bounded: bool,
-}
-
-/// A function's self cost and calls, by the level of the record that had them.
-#[derive(Clone, Copy, Default)]
-struct Spent {
-    outermost: Cost,
-    unknown: Cost,
-    /// At any level, on calls of other functions.
-    on_others: Cost,
 }
 
 impl CallGraph {
@@ -80,68 +50,22 @@ impl CallGraph {
 
     /// The graph for `profile.events()[event]`.
     pub fn for_event(profile: &Profile, event: usize) -> Self {
-        let (functions, figures) = (profile.functions().len(), profile.measurements());
-        let mut graph = DiGraph::with_capacity(functions, 0);
-        (0..functions).for_each(|_| _ = graph.add_node(FunctionCosts::default()));
-        let (mut spent, mut bounded) = (vec![Spent::default(); functions], true);
-        for (index, record) in profile.records().iter().enumerate() {
-            let own = figures.own.row(index)[event];
-            graph[node(record.function)].own += own;
-            spent[record.function.index()].add(record.level, own);
-            bounded &= own >= 0;
-        }
-        let mut edges = HashMap::with_capacity(figures.calls.rows().len().min(4 * functions));
-        for row in figures.calls.rows() {
-            let (caller, callee, cost) =
-                (profile.record(row.key.caller), profile.record(row.key.callee), row.costs[event]);
+        let (costs, calls) = (FunctionCosts::of(profile, event), profile.measurements().calls.rows());
+        let mut graph = DiGraph::with_capacity(costs.len(), 0);
+        costs.iter().for_each(|&costs| _ = graph.add_node(costs));
+        let mut edges = HashMap::with_capacity(calls.len().min(4 * costs.len()));
+        for row in calls {
+            let (caller, callee) = (profile.record(row.key.caller), profile.record(row.key.callee));
             let (from, to) = (node(caller.function), node(callee.function));
             let edge = *edges.entry((from, to)).or_insert_with(|| graph.add_edge(from, to, Weight::default()));
-            graph[to].calls = graph[to].calls.saturating_add(row.count);
             let weight = &mut graph[edge];
             weight.calls = weight.calls.saturating_add(row.count);
             // Where a record stands for all levels of direct recursion, it calls itself.
             let within = from == to && caller.level == callee.level;
             let outer = !within && (caller.level == Level::Outermost || callee.level == Level::Outermost);
-            *(if outer { &mut weight.outer } else { &mut weight.inner }) += cost;
-            let spent = &mut spent[from.index()];
-            spent.on_others += if from == to { 0 } else { cost };
-            spent.add(caller.level, if within { 0 } else { cost });
+            *(if outer { &mut weight.outer } else { &mut weight.inner }) += row.costs[event];
         }
-        let mut this = Self { graph, cycles: vec![None; functions], total: profile.totals()[event], bounded };
-        kosaraju_scc(&this.graph).iter().for_each(|cycle| this.set_inclusive(cycle, &spent));
-        this
-    }
-
-    /// `cycle` is a group of functions that all reach each other.
-    fn set_inclusive(&mut self, cycle: &[NodeIndex], spent: &[Spent]) {
-        if let [alone] = *cycle {
-            let cost = self.graph[alone].own + spent[alone.index()].on_others;
-            self.graph[alone].inclusive.cost = self.clamp(cost, alone);
-            return;
-        }
-        cycle.iter().for_each(|member| self.cycles[member.index()] = Some(cycle[0]));
-        let leaving = cycle
-            .iter()
-            .flat_map(|&member| self.graph.edges(member))
-            .filter(|edge| !self.share_cycle(edge.source(), edge.target()));
-        let own = cycle.iter().map(|&member| self.graph[member].own);
-        let entering: Cost = leaving.map(|edge| edge.weight().outer + edge.weight().inner).chain(own).sum();
-        for &member in cycle {
-            let Spent { outermost, unknown, .. } = spent[member.index()];
-            let estimated = unknown != 0;
-            let cost =
-                if estimated && self.bounded { (outermost + unknown).min(entering) } else { outermost + unknown };
-            self.graph[member].inclusive = Figure { cost: self.clamp(cost, member), estimated };
-        }
-    }
-
-    fn share_cycle(&self, a: NodeIndex, b: NodeIndex) -> bool {
-        self.cycles[a.index()].is_some() && self.cycles[a.index()] == self.cycles[b.index()]
-    }
-
-    /// Call costs can be a little off the sum of the self costs.
-    fn clamp(&self, cost: Cost, function: NodeIndex) -> Cost {
-        if self.bounded { cost.min(self.total).max(self.graph[function].own) } else { cost }
+        Self { graph, cycles: profile.cycles(), total: profile.totals()[event], bounded: is_bounded(&costs) }
     }
 
     /// The sum of the self costs.
@@ -173,23 +97,15 @@ impl CallGraph {
         let (from, to, &Weight { calls, outer, inner }) = (edge.source(), edge.target(), edge.weight());
         let ends = self.graph[from].inclusive.cost.min(self.graph[to].inclusive.cost);
         let cap = |cost: Cost| if self.bounded { cost.min(ends) } else { cost };
-        let inclusive = match (self.share_cycle(from, to), from == to) {
+        let (caller, callee) = (FunctionId::new(from.index()), FunctionId::new(to.index()));
+        let in_cycle = self.cycles.of(caller).is_some() && self.cycles.of(caller) == self.cycles.of(callee);
+        let inclusive = match (in_cycle, from == to) {
             (false, false) => Figure { cost: cap(outer + inner), estimated: false },
             // Plain recursion: every deeper call is inside a call from the first level.
             (false, true) if outer != 0 => Figure { cost: cap(outer), estimated: false },
             _ => Figure { cost: cap(outer + inner), estimated: cap(outer + inner) != cap(outer) },
         };
-        Edge { caller: FunctionId::new(from.index()), callee: FunctionId::new(to.index()), calls, inclusive }
-    }
-}
-
-impl Spent {
-    fn add(&mut self, level: Level, cost: Cost) {
-        match level {
-            Level::Outermost => self.outermost += cost,
-            Level::Unknown => self.unknown += cost,
-            Level::Inner => {}
-        }
+        Edge { caller, callee, calls, inclusive }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What was measured: the selected parts of any number of inputs, added up.
 
 mod collector;
+mod cycles;
 mod error;
 mod forks;
 mod merge;
@@ -13,6 +14,7 @@ mod tally;
 
 use std::sync::Arc;
 
+pub(crate) use cycles::Cycles;
 pub use error::Error;
 pub use parts::{Part, PartKind};
 pub use pattern::Pattern;
@@ -72,6 +74,10 @@ impl Profile {
         let tally = recursion::settle(Tally::new(entries, measurements), recursion::Doubt::CutStacks);
         let profile = Self::new(self.names.clone(), Arc::new(contexts), self.about.clone(), tally);
         Self { estimated: self.estimated || estimated, ..profile }
+    }
+
+    pub(crate) fn cycles(&self) -> Cycles {
+        Cycles::new(&self.tally)
     }
 
     /// The records, spelled out.

@@ -4,9 +4,7 @@
 //! so, but they can be false after instrumentation was restarted, and a part without any may come
 //! from a producer that writes none.
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
-
+use super::Cycles;
 use super::tally::Tally;
 use crate::callgrind::Level;
 use crate::groups::Groups;
@@ -73,7 +71,12 @@ impl<'a> Calls<'a> {
         let records = Groups::new(self.tally.functions.len(), (0..levels.len()).map(|record| self.function(record)));
         // Where one root leads to everything, no stack was lost, and the search can be spared.
         let search = (self.roots.len() > 1 || doubt == Doubt::CutStacks).then(|| self.by_caller());
-        let mut budget = 4 * self.pairs.len() + 1_000_000;
+        // A falsely marked function leads to little, so a long search would only confirm a mark.
+        let marked = (0..self.tally.functions.len())
+            .filter(|&function| records.of(function).any(|record| levels[record] == Level::Inner));
+        let effort =
+            if doubt == Doubt::CutStacks { 4 * self.pairs.len() + 1_000_000 } else { self.pairs.len() / 4 + 20_000 };
+        let effort = effort / marked.count().max(1) + 16;
         let mut reached_from = vec![usize::MAX; levels.len()];
         for function in 0..self.tally.functions.len() {
             let mut missing = records.of(function).filter(|&record| levels[record] == Level::Inner).count();
@@ -81,7 +84,7 @@ impl<'a> Calls<'a> {
                 continue;
             }
             let mut queue: Vec<_> = records.of(function).filter(|&record| levels[record] != Level::Inner).collect();
-            let mut next = 0;
+            let (mut next, mut budget) = (0, effort);
             queue.iter().for_each(|&record| reached_from[record] = function);
             while let Some((&caller, calls)) =
                 queue.get(next).zip(search.as_ref()).filter(|_| missing > 0 && budget > 0)
@@ -107,22 +110,10 @@ impl<'a> Calls<'a> {
 
     /// Decides the unknown levels that the shape of the graph decides.
     fn clear_up(&self, levels: &mut [Level]) {
-        let mut functions = DiGraph::<(), ()>::with_capacity(self.tally.functions.len(), self.pairs.len());
-        self.tally.functions.iter().for_each(|_| _ = functions.add_node(()));
-        functions.extend_with_edges(
-            self.pairs.iter().map(|&(caller, callee)| {
-                (self.function(caller as usize) as u32, self.function(callee as usize) as u32)
-            }),
-        );
-        let mut in_cycle = vec![false; self.tally.functions.len()];
-        kosaraju_scc(&functions)
-            .iter()
-            .filter(|cycle| cycle.len() > 1)
-            .flatten()
-            .for_each(|function| in_cycle[function.index()] = true);
+        let cycles = Cycles::new(self.tally);
         let by_tree = self.levels_by_tree();
         for (record, level) in levels.iter_mut().enumerate().filter(|(_, level)| **level == Level::Unknown) {
-            let outside_cycles = (!in_cycle[self.function(record)]).then_some(Level::Outermost);
+            let outside_cycles = cycles.of(self.tally.records[record].function).is_none().then_some(Level::Outermost);
             *level = by_tree[record].or(outside_cycles).unwrap_or(Level::Unknown);
         }
     }

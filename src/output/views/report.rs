@@ -2,7 +2,7 @@
 
 use super::edges::edge_sheet;
 use super::{Rows, SHARED_OUT, about_event, identity, top};
-use crate::graph::CallGraph;
+use crate::graph::{CallGraph, FunctionCosts};
 use crate::output::document::{Column, Document, Sheet, Style, row};
 use crate::profile::{FunctionId, Profile};
 
@@ -33,9 +33,8 @@ pub struct Report<'a> {
 
 /// Functions with their self cost, inclusive cost and calls, for each of the profile's events.
 pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
-    let graphs: Vec<_> = (0..profile.events().len()).map(|event| CallGraph::for_event(profile, event)).collect();
-    let graph = &graphs[0];
-    let weight = |function: FunctionId| match (options.sort, graph.costs(function)) {
+    let events: Vec<_> = (0..profile.events().len()).map(|event| FunctionCosts::of(profile, event)).collect();
+    let weight = |function: FunctionId| match (options.sort, events[0][function.index()]) {
         (Sort::Own, costs) => (costs.own, costs.inclusive.cost),
         (Sort::Inclusive, costs) => (costs.inclusive.cost, -costs.own),
         (Sort::Calls, costs) => (costs.calls.into(), costs.own),
@@ -47,7 +46,7 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
     };
     let omitted = top(&mut functions, options.rows.limit, order);
 
-    let share = Style::ShareOf(graph.total());
+    let share = Style::ShareOf(profile.totals()[0]);
     let mut columns = vec![
         Column::new("name", Style::Function).titled("function"),
         Column::new("object", Style::Path),
@@ -57,14 +56,13 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
         Column::new("calls", Style::Number),
         Column::data("estimated"),
     ];
-    for (event, graph) in profile.events().iter().zip(&graphs).skip(1) {
+    for (event, &total) in profile.events().iter().zip(profile.totals()).skip(1) {
         columns.extend(
-            ["self", "inclusive"]
-                .map(|kind| Column::new(format!("{kind} {}", event.name), Style::ShareOf(graph.total()))),
+            ["self", "inclusive"].map(|kind| Column::new(format!("{kind} {}", event.name), Style::ShareOf(total))),
         );
     }
     let rows = functions.iter().map(|&function| {
-        let ([name, object, file], costs) = (identity(profile, function), graph.costs(function));
+        let ([name, object, file], costs) = (identity(profile, function), events[0][function.index()]);
         let mut row = row![
             name,
             object,
@@ -75,7 +73,7 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
             costs.inclusive.estimated || profile.is_estimated()
         ];
         row.extend(
-            graphs[1..].iter().map(|graph| graph.costs(function)).flat_map(|costs| row![costs.own, costs.inclusive]),
+            events[1..].iter().map(|costs| costs[function.index()]).flat_map(|costs| row![costs.own, costs.inclusive]),
         );
         row
     });
@@ -83,6 +81,7 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
     document.estimated(profile.is_estimated(), SHARED_OUT);
     document.sheets.push(Sheet { key: "functions", columns, rows: rows.collect(), omitted });
     if options.neighbours {
+        let graph = CallGraph::new(profile);
         let callers = functions.iter().flat_map(|&function| graph.callers(function));
         let callees = functions.iter().flat_map(|&function| graph.callees(function));
         document.sheets.push(edge_sheet(profile, "callers", callers.collect(), options.rows.limit));
