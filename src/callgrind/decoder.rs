@@ -201,7 +201,9 @@ impl<'a> Decoder<'a> {
             self.header = if matches!(key, "====" | "version") { Header::default() } else { self.header.next() };
         }
         self.file.part_is_open |= key != "====";
-        self.header.set(key, value.trim())
+        self.header.set(key, value.trim())?;
+        self.header.producer = self.header.producer.with_events(&self.header, self.file.line);
+        Ok(())
     }
 
     fn end_file(&mut self, ending: Result<(), Cause>) -> Result<(), Cause> {

@@ -36,6 +36,12 @@ impl Producer {
         if self == Self::Unnamed && caches { Self::Cachegrind } else { self }
     }
 
+    /// Without its cache simulation, it starts with just `cmd:` and `events:`.
+    pub(super) fn with_events(self, header: &Header, line: u64) -> Self {
+        let bare = line == 2 && header.command.is_some() && header.events.first().is_some_and(|event| event == "Ir");
+        if self == Self::Unnamed && bare { Self::Cachegrind } else { self }
+    }
+
     /// What an apostrophe in a name may start.
     pub(super) fn marks(self) -> Marks {
         match self {

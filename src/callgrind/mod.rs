@@ -1,4 +1,4 @@
-//! The callgrind file format: bytes in, one [`Dump`] for each part out, and back.
+//! The callgrind file format: bytes in, one dump for each part out, and back.
 //!
 //! Inputs are cut into chunks of whole lines. Any thread may scan a chunk with the grammar, since
 //! that needs no knowledge of earlier lines. The decoder then takes the chunks in order and does

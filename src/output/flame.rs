@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction};
 
-use super::escape::{self, printable};
+use super::escape::printable;
 use super::shorten::shorten;
 use crate::callgrind::{ContextId, Cost};
 use crate::graph::Stacks;
@@ -70,7 +70,7 @@ pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Res
     drawing.text_truncate_direction = flamegraph::TextTruncateDirection::Right;
     drawing.bgcolors = Some(BackgroundColor::Flat(Color { r: 250, g: 250, b: 247 }));
     drawing.palette_map = Some(&mut palette);
-    flamegraph::from_lines(&mut drawing, lines.lines(), out)
+    flamegraph::from_lines(&mut drawing, lines.lines(), Disguise(out))
 }
 
 fn visible<'a>(stacks: &'a Stacks, least: Cost) -> impl Iterator<Item = (ContextId, usize)> + 'a {
@@ -101,10 +101,12 @@ fn lines(stacks: &Stacks, least: Cost, palette: &mut PaletteMap) -> (String, boo
     let (mut lines, mut line, mut starts, mut cut) = (String::new(), String::new(), Vec::new(), false);
     palette.insert("", Color { r: 222, g: 222, b: 216 });
     for (stack, depth) in visible(stacks, least) {
-        let name = escape::frame(stacks.name(stack));
-        // inferno takes a line that starts with `# ` for a comment.
-        let name = if name.starts_with("# ") { name.replacen(' ', "\u{a0}", 1).into() } else { name };
-        let frame = format!("{}_[{}]", shorten(&name, LONGEST_NAME), if hot.contains(&stack) { 'k' } else { 'i' });
+        let name = printable(stacks.name(stack));
+        let frame = format!(
+            "{}_[{}]",
+            Disguise::hide(&shorten(&name, LONGEST_NAME)),
+            if hot.contains(&stack) { 'k' } else { 'i' }
+        );
         palette.insert(&frame, colour(&name, hot.contains(&stack)));
         line.truncate(starts.get(depth - 1).copied().unwrap_or(line.len()));
         starts.truncate(depth - 1);
@@ -122,6 +124,30 @@ fn lines(stacks: &Stacks, least: Cost, palette: &mut PaletteMap) -> (String, boo
         lines.push_str(&format!("{NARROW} {narrow}\n"));
     }
     (lines, cut)
+}
+
+/// inferno splits its lines at `;` and skips those that start with `# `. Names pass through it
+/// with control characters, which no printable name has, in place of these.
+struct Disguise<'a>(&'a mut dyn Write);
+
+impl Disguise<'_> {
+    fn hide(name: &str) -> String {
+        name.replace(';', "\x01").replace('#', "\x02")
+    }
+}
+
+impl Write for Disguise<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match (bytes, memchr::memchr2(1, 2, bytes)) {
+            ([1, ..], _) => self.0.write(b";"),
+            ([2, ..], _) => self.0.write(b"#"),
+            (_, hidden) => self.0.write(&bytes[..hidden.unwrap_or(bytes.len())]),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// Stands for the roots that are too narrow to draw, so that the widths still add up.

@@ -12,6 +12,8 @@ use crate::callgrind::Cost;
 const GAP: usize = 2;
 /// Text is not squeezed below this; the line wraps instead.
 const NARROWEST: usize = 8;
+/// Where names stay whole, one long name does not widen every row.
+const WIDEST_PADDING: usize = 60;
 
 struct Laid {
     style: Style,
@@ -42,13 +44,18 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
         sheet.columns.iter().enumerate().filter_map(|(place, column)| lay(sheet, place, column)).collect();
     // Numbers first, so that long names do not push them out of sight.
     columns.sort_by_key(|column| !is_numeric(column.style));
-    if let Some(width) = width {
-        squeeze(&mut columns, width);
+    match width {
+        Some(width) => squeeze(&mut columns, width),
+        None => columns.iter_mut().for_each(|column| column.width = column.width.min(WIDEST_PADDING)),
     }
     for row in 0..=sheet.rows.len() {
         let mut line = String::new();
         for column in &columns {
-            let cell = shorten(&column.cells[row], column.width);
+            let cell = if width.is_some() {
+                shorten(&column.cells[row], column.width)
+            } else {
+                column.cells[row].as_str().into()
+            };
             let padding = " ".repeat(column.width.saturating_sub(cell.width()));
             line.extend(if is_numeric(column.style) { [&padding, &*cell, "  "] } else { [&*cell, &padding, "  "] });
         }

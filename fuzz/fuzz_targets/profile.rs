@@ -1,0 +1,64 @@
+//! Any bytes give an error or a profile on which every command works and the figures agree.
+
+#![no_main]
+
+use std::io::{Cursor, sink};
+
+use regrind::callgrind::{ContextId, Cost, Detail, Events, Input, Pipeline};
+use regrind::graph::{self, FunctionCosts, Stacks};
+use regrind::output::{Format, flame, folded, views};
+use regrind::profile::{Profile, Selection};
+
+fn read(bytes: &[u8], selection: &Selection) -> Option<Profile> {
+    Profile::read(vec![Input::reader("input", Box::new(Cursor::new(bytes.to_vec())))], selection).ok()
+}
+
+fn figures(profile: &Profile) -> Vec<(Cost, Cost, u64)> {
+    let mut figures: Vec<_> = FunctionCosts::of(profile, 0).iter().map(|f| (f.own, f.inclusive.cost, f.calls)).collect();
+    figures.sort_unstable();
+    figures
+}
+
+fn answer(profile: &Profile, format: Format) {
+    let stacks = Stacks::new(profile);
+    assert_eq!(stacks.inclusive(ContextId::EMPTY), profile.totals()[0]);
+    let report = views::Report { neighbours: true, ..views::Report::default() };
+    for document in [views::report(profile, report), views::hot_path(&stacks, None), views::parts(profile, None)] {
+        document.write(format, &mut sink()).unwrap();
+    }
+    let reverse = format == Format::Json;
+    folded::write(&stacks.cut_at_depth(3), reverse, &mut sink()).unwrap();
+    flame::write(&stacks, &flame::Options { reverse, ..flame::Options::default() }, &mut sink()).unwrap();
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    // The length picks the options, so that a sample is a seed as it stands.
+    let pick = |choices: usize| bytes.len() % choices;
+    let selection = Selection {
+        events: if pick(2) == 0 { Events::First } else { Events::All },
+        detail: [Detail::Functions, Detail::Lines, Detail::Instructions][pick(3)],
+        inline_frames: pick(5) == 0,
+        allow_truncated: pick(7) != 0,
+        pipeline: Pipeline { threads: 1, chunk_size: 1 << 16 },
+        ..Selection::default()
+    };
+    let Some(profile) = read(bytes, &selection) else { return };
+    let pipeline = Pipeline { threads: 1, chunk_size: 1 + pick(97) };
+    if let Some(in_pieces) = read(bytes, &Selection { pipeline, ..selection }) {
+        assert_eq!(figures(&in_pieces), figures(&profile));
+    }
+    let format = [Format::Table { width: Some(pick(131)) }, Format::Json, Format::Csv][pick(11) % 3];
+    answer(&profile, format);
+
+    let mut merged = Vec::new();
+    if profile.write_callgrind(&mut merged).is_ok() {
+        let again = read(&merged, &Selection::default()).expect("a merged file can be read");
+        assert_eq!(again.totals()[0], profile.totals()[0]);
+    }
+
+    let folded = graph::fold(&profile, |function| function.name.index() % 3 == pick(13) % 3);
+    assert_eq!(folded.totals(), profile.totals());
+    answer(&folded, format);
+    let roots = profile.frame_names().into_iter().skip(pick(17) % 5).take(1).collect();
+    answer(&graph::cut_at_root(&profile, &roots), format);
+});
