@@ -115,7 +115,10 @@ impl Shared {
         if let Some((chunk, shape)) = spent {
             queue.shape = shape;
             queue.free.push(chunk);
-            self.wake(&queue);
+            // While decoding is the limit, a helper is woken for several chunks at a time.
+            if queue.free.len() >= queue.scanned.len() {
+                self.wake(&queue);
+            }
         }
         while queue.end != Some(number) {
             match queue.scanned.remove(&number) {

@@ -42,7 +42,8 @@ struct Node {
 #[derive(Default)]
 pub(super) struct Spellings {
     nodes: Vec<Node>,
-    ids: HashMap<Fingerprint, SpellingId>,
+    /// With whether it was recorded, which spares a cache miss on its node.
+    ids: HashMap<Fingerprint, (SpellingId, bool)>,
     /// Spellings that are names as they stand, apostrophes or not.
     literals: HashMap<NameId, SpellingId>,
     /// The first piece, and the first two, of the recorded spellings that have several.
@@ -59,18 +60,19 @@ impl Spellings {
     #[inline]
     pub fn marked(&mut self, text: Hashed, symbols: &mut Symbols) -> Result<SpellingId, Cause> {
         let id = match self.ids.get(&text.whole) {
-            Some(&id) => id,
+            Some(&(id, true)) => return Ok(id),
+            Some(&(id, false)) => id,
             None => self.insert(text, symbols)?,
         };
-        if !std::mem::replace(&mut self.nodes[id.index()].recorded, true) {
-            let Node { piece, rest, .. } = self.nodes[id.index()];
-            match rest {
-                None => self.bare.push(piece),
-                Some(rest) => {
-                    self.any_chain = true;
-                    self.first_pieces.insert(piece);
-                    self.first_pairs.insert((piece, self.nodes[rest.index()].piece));
-                }
+        self.ids.insert(text.whole, (id, true));
+        let Node { piece, rest, .. } = self.nodes[id.index()];
+        self.nodes[id.index()].recorded = true;
+        match rest {
+            None => self.bare.push(piece),
+            Some(rest) => {
+                self.any_chain = true;
+                self.first_pieces.insert(piece);
+                self.first_pairs.insert((piece, self.nodes[rest.index()].piece));
             }
         }
         Ok(id)
@@ -84,20 +86,20 @@ impl Spellings {
             let Some(length) = memchr::memchr(b'\'', &text.text[start..]) else {
                 let piece = symbols.names.intern_hashed(&text.text[start..], fingerprint);
                 let last = self.push(piece, None, Meaning::Pending);
-                self.ids.insert(fingerprint, last);
+                self.ids.insert(fingerprint, (last, false));
                 break last;
             };
             check_depth(fresh.len())?;
             fresh.push((fingerprint, symbols.names.intern(&text.text[start..][..length])));
             start += length + 1;
             fingerprint = text.suffix(start);
-            if let Some(&known) = self.ids.get(&fingerprint) {
+            if let Some(&(known, _)) = self.ids.get(&fingerprint) {
                 break known;
             }
         };
         for (fingerprint, piece) in fresh.into_iter().rev() {
             rest = self.push(piece, Some(rest), Meaning::Pending);
-            self.ids.insert(fingerprint, rest);
+            self.ids.insert(fingerprint, (rest, false));
         }
         Ok(rest)
     }
