@@ -2,11 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
 use super::chain::{ChainId, Chains};
 use super::{Call, NodeId};
+use crate::groups::Groups;
+use crate::id::id;
 
 /// Wide enough that no sum of 64-bit counts overflows, so no two weights tie by saturating.
 type Weight = u128;
@@ -28,9 +31,9 @@ pub fn pettis_hansen(heat: &[u64], calls: &[Call]) -> Vec<NodeId> {
     let nodes = u32::try_from(heat.len()).unwrap_or(u32::MAX);
     let edges = Edges::new(nodes, calls);
     let mut chains = Chains::new(nodes);
-    let mut links = Links::new(nodes, &edges, &chains);
-    while let Some(id) = links.pop_heaviest() {
-        let (a, b) = ends_to_join(edges.get(id), &edges, &chains);
+    let mut links = Links::new(nodes, &edges);
+    while let Some(edge) = links.pop_heaviest() {
+        let (a, b) = ends_to_join(edge, &edges, &chains);
         let (kept, lost) = chains.join(a, b);
         links.merge(kept, lost);
     }
@@ -65,9 +68,20 @@ fn hottest_first(chains: Chains, heat: &[u64]) -> Vec<NodeId> {
     runs.concat()
 }
 
-/// An edge's rank: heavier edges have lower ids, and equal ones go by their nodes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct EdgeId(usize);
+id! {
+    /// An edge's place in [`Edges::by_nodes`], and the link that starts out as that edge.
+    EdgeId
+}
+
+id! {
+    /// An edge's place in [`Edges::ranked`]: heavier edges come first, and equal ones go by their nodes.
+    Rank
+}
+
+id! {
+    /// A chain in the graph of links. It starts out as the node with the same number.
+    Vertex
+}
 
 struct Edge {
     /// The lower id first.
@@ -78,92 +92,115 @@ struct Edge {
 /// The undirected graph as it was measured. Merging does not change it.
 struct Edges {
     by_nodes: Vec<Edge>,
-    /// Indexes into `by_nodes`, by [`EdgeId`].
-    ranked: Vec<usize>,
+    /// Where each node's edges to higher nodes start.
+    starts: Vec<u32>,
+    /// Each edge's higher node, packed so that a search reads one cache line.
+    higher: Vec<NodeId>,
+    ranked: Vec<EdgeId>,
 }
 
 impl Edges {
     fn new(nodes: u32, calls: &[Call]) -> Self {
-        let mut by_nodes: Vec<_> = calls
+        let mut calls: Vec<_> = calls
             .iter()
-            .map(|call| Edge { nodes: sorted(call.caller, call.callee), weight: call.count.into() })
-            .filter(|&Edge { nodes: (a, b), weight }| weight > 0 && a != b && b.0 < nodes)
+            .map(|call| (sorted(call.caller, call.callee), call.count))
+            .filter(|&((a, b), count)| count > 0 && a != b && b.0 < nodes)
             .collect();
-        by_nodes.sort_unstable_by_key(|edge| edge.nodes);
-        by_nodes.dedup_by(|repeat, first| {
-            let same = repeat.nodes == first.nodes;
-            if same {
-                first.weight += repeat.weight;
-            }
-            same
-        });
-        let mut ranked: Vec<_> = (0..by_nodes.len()).collect();
-        ranked.sort_by_cached_key(|&i| Reverse(by_nodes[i].weight));
-        Self { by_nodes, ranked }
+        calls.sort_unstable_by_key(|&((a, b), _)| u64::from(a.0) << 32 | u64::from(b.0));
+        let mut by_nodes = Vec::with_capacity(calls.len());
+        by_nodes.extend(calls.chunk_by(|a, b| a.0 == b.0).map(|repeats| Edge {
+            nodes: repeats[0].0,
+            weight: repeats.iter().map(|&(_, count)| Weight::from(count)).sum(),
+        }));
+        let mut starts = vec![0; nodes as usize + 1];
+        by_nodes.iter().for_each(|edge| starts[edge.nodes.0.index() + 1] += 1);
+        (1..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
+        // Fewer than 2^32 counts add up to less than 2^96, which leaves room for the id in one key.
+        let mut keys: Vec<_> = by_nodes.iter().zip(0..).map(|(edge, id)| !edge.weight << 32 | id).collect();
+        keys.sort_unstable();
+        let ranked = keys.iter().map(|&key| EdgeId(key as u32)).collect();
+        Self { higher: by_nodes.iter().map(|edge| edge.nodes.1).collect(), by_nodes, starts, ranked }
     }
 
-    fn get(&self, id: EdgeId) -> &Edge {
-        &self.by_nodes[self.ranked[id.0]]
-    }
-
-    fn iter(&self) -> impl Iterator<Item = (EdgeId, &Edge)> {
-        (0..self.ranked.len()).map(|i| (EdgeId(i), self.get(EdgeId(i))))
+    fn find(&self, a: NodeId, b: NodeId) -> Option<EdgeId> {
+        let (low, high) = sorted(a, b);
+        let (start, end) = (self.starts[low.index()] as usize, self.starts[low.index() + 1] as usize);
+        self.higher[start..end].binary_search(&high).ok().map(|place| EdgeId::new(start + place))
     }
 
     fn weight_between(&self, a: NodeId, b: NodeId) -> Weight {
-        self.by_nodes.binary_search_by_key(&sorted(a, b), |edge| edge.nodes).map_or(0, |i| self.by_nodes[i].weight)
+        self.find(a, b).map_or(0, |id| self.by_nodes[id.index()].weight)
     }
 }
 
-fn sorted(a: NodeId, b: NodeId) -> (NodeId, NodeId) {
+fn sorted<T: Ord + Copy>(a: T, b: T) -> (T, T) {
     (a.min(b), a.max(b))
 }
 
-/// The graph of chains. A link is all the edges between two chains, named by the heaviest of them.
-struct Links {
-    /// Each link's sum, and 0 for an edge that no longer names a link.
-    weights: Vec<Weight>,
-    /// Each vertex's links, by the vertex at their other end.
-    neighbours: Vec<HashMap<Vertex, EdgeId>>,
+/// All the edges between two chains.
+#[derive(Clone, Copy)]
+struct Link {
+    /// 0 once the link is gone.
+    weight: Weight,
+    ends: [Vertex; 2],
+    heaviest: Rank,
+}
+
+/// The graph of chains. Time goes into cache misses, so a merge never touches the neighbours' lists.
+struct Links<'a> {
+    edges: &'a Edges,
+    links: Vec<Link>,
+    /// Each vertex's first links: link `i` is members `2i` and `2i + 1`.
+    measured: Groups,
+    /// The links that each vertex took over. Both lists keep links that are gone.
+    gained: Vec<Vec<EdgeId>>,
+    /// Links between vertices that have no edge. A lost vertex is never asked for, so its entries stay.
+    moved: HashMap<(Vertex, Vertex), EdgeId>,
     /// The longest chain need not have the most links, so each side picks its own survivor.
     vertex_of: Vec<Vertex>,
-    /// Holds outdated weights too; they are dropped when they come up.
-    queue: BinaryHeap<(Weight, Reverse<EdgeId>)>,
+    /// Links of one edge come up in order of rank, and this is the next.
+    next_single: usize,
+    /// Links of several edges. Holds outdated weights too; they are dropped when they come up.
+    sums: BinaryHeap<(Weight, Reverse<Rank>, EdgeId)>,
     /// Lets the search stop without draining a queue that is all outdated.
     remaining: usize,
 }
 
-/// A chain's place in [`Links::neighbours`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Vertex(usize);
-
-impl Links {
-    fn new(nodes: u32, edges: &Edges, chains: &Chains) -> Self {
-        let mut neighbours = vec![HashMap::default(); nodes as usize];
-        let vertex = |node| Vertex(chains.chain_of(node).index());
-        for (id, edge) in edges.iter() {
-            let (a, b) = (vertex(edge.nodes.0), vertex(edge.nodes.1));
-            neighbours[a.0].insert(b, id);
-            neighbours[b.0].insert(a, id);
-        }
-        let weights: Vec<_> = edges.iter().map(|(_, edge)| edge.weight).collect();
-        let queue = weights.iter().enumerate().map(|(i, &w)| (w, Reverse(EdgeId(i)))).collect();
+impl<'a> Links<'a> {
+    fn new(nodes: u32, edges: &'a Edges) -> Self {
+        let link =
+            |&Edge { nodes: (a, b), weight }| Link { weight, ends: [Vertex(a.0), Vertex(b.0)], heaviest: Rank(0) };
+        let mut links: Vec<_> = edges.by_nodes.iter().map(link).collect();
+        edges.ranked.iter().enumerate().for_each(|(rank, id)| links[id.index()].heaviest = Rank::new(rank));
         Self {
-            remaining: weights.len(),
-            weights,
-            neighbours,
-            vertex_of: (0..nodes as usize).map(Vertex).collect(),
-            queue,
+            edges,
+            measured: Groups::new(nodes as usize, links.iter().flat_map(|link| link.ends.map(Vertex::index))),
+            gained: vec![Vec::new(); nodes as usize],
+            moved: HashMap::default(),
+            vertex_of: (0..nodes as usize).map(Vertex::new).collect(),
+            next_single: 0,
+            sums: BinaryHeap::new(),
+            remaining: links.len(),
+            links,
         }
     }
 
-    /// Takes out the heaviest link. Its two chains must be merged next.
-    fn pop_heaviest(&mut self) -> Option<EdgeId> {
+    /// Takes out the heaviest link, and returns its heaviest edge. Its two chains must be merged next.
+    fn pop_heaviest(&mut self) -> Option<&'a Edge> {
+        let edges = self.edges;
         while self.remaining > 0 {
-            let (weight, Reverse(id)) = self.queue.pop()?;
-            if self.weights[id.0] == weight {
+            let single = edges.ranked.get(self.next_single);
+            let single =
+                single.map(|&id| (edges.by_nodes[id.index()].weight, Reverse(Rank::new(self.next_single)), id));
+            let (weight, Reverse(heaviest), id) = if single.as_ref() > self.sums.peek() {
+                self.next_single += 1;
+                single?
+            } else {
+                self.sums.pop()?
+            };
+            if self.links[id.index()].weight == weight {
                 self.retire(id);
-                return Some(id);
+                return Some(&edges.by_nodes[edges.ranked[heaviest.index()].index()]);
             }
         }
         None
@@ -172,34 +209,46 @@ impl Links {
     /// Gives `kept` the links of both chains. Moving the fewer keeps a star near-linear.
     fn merge(&mut self, kept: ChainId, lost: ChainId) {
         let (a, b) = (self.vertex_of[kept.index()], self.vertex_of[lost.index()]);
-        let degree = |vertex: Vertex| self.neighbours[vertex.0].len();
+        let degree = |vertex: Vertex| self.measured.of(vertex.index()).len() + self.gained[vertex.index()].len();
         let (large, small) = if degree(a) >= degree(b) { (a, b) } else { (b, a) };
         self.vertex_of[kept.index()] = large;
 
-        self.neighbours[large.0].remove(&small);
-        for (other, mut id) in std::mem::take(&mut self.neighbours[small.0]) {
-            if other == large {
+        let mut moving = std::mem::take(&mut self.gained[small.index()]);
+        moving.extend(self.measured.of(small.index()).map(|end| EdgeId::new(end / 2)));
+        // A pass of its own, so that the processor fetches the links side by side.
+        moving.retain(|id| self.links[id.index()].weight > 0);
+        for id in moving {
+            let [a, b] = self.links[id.index()].ends;
+            let other = if a == small { b } else { a };
+            if let Some(parallel) = self.edges.find(NodeId(large.0), NodeId(other.0)) {
+                self.add_to(parallel, id);
                 continue;
             }
-            if let Some(&parallel) = self.neighbours[large.0].get(&other) {
-                id = self.add_up(id, parallel);
+            match self.moved.entry(sorted(large, other)) {
+                Entry::Occupied(parallel) => {
+                    let parallel = *parallel.get();
+                    self.add_to(parallel, id);
+                }
+                Entry::Vacant(place) => {
+                    place.insert(id);
+                    self.links[id.index()].ends = [large, other];
+                    self.gained[large.index()].push(id);
+                }
             }
-            self.neighbours[large.0].insert(other, id);
-            self.neighbours[other.0].remove(&small);
-            self.neighbours[other.0].insert(large, id);
         }
     }
 
-    fn add_up(&mut self, a: EdgeId, b: EdgeId) -> EdgeId {
-        let (heavier, lighter) = (a.min(b), a.max(b));
-        self.weights[heavier.0] += self.retire(lighter);
-        self.queue.push((self.weights[heavier.0], Reverse(heavier)));
-        heavier
+    fn add_to(&mut self, staying: EdgeId, moving: EdgeId) {
+        let (weight, heaviest) = (self.retire(moving), self.links[moving.index()].heaviest);
+        let link = &mut self.links[staying.index()];
+        link.weight += weight;
+        link.heaviest = link.heaviest.min(heaviest);
+        self.sums.push((link.weight, Reverse(link.heaviest), staying));
     }
 
     fn retire(&mut self, id: EdgeId) -> Weight {
         self.remaining -= 1;
-        std::mem::take(&mut self.weights[id.0])
+        std::mem::take(&mut self.links[id.index()].weight)
     }
 }
 
