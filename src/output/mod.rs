@@ -4,6 +4,7 @@ mod document;
 mod escape;
 pub mod flame;
 pub mod folded;
+pub mod linker;
 mod shorten;
 mod table;
 pub mod views;

@@ -1,0 +1,35 @@
+//! How to hand each format to the linker.
+
+use super::Format;
+use super::quoting::shell_word;
+
+impl Format {
+    /// What to add to a `cc` command to link with the file at `path`, quoted for a shell.
+    pub fn cc_flags(self, path: &str) -> String {
+        self.flags(path, "")
+    }
+
+    /// The same for `cargo rustc --release -- ...`, which needs an absolute path.
+    pub fn rustc_flags(self, path: &str) -> String {
+        self.flags(path, "-Clink-arg=")
+    }
+
+    fn flags(self, path: &str, prefix: &str) -> String {
+        let quiet = || "--no-warn-symbol-ordering".to_owned();
+        let (linker, options) = match self {
+            Self::Lld => (Some("lld"), vec![format!("--symbol-ordering-file={path}"), quiet()]),
+            Self::Gold => (Some("gold"), vec![format!("--section-ordering-file={path}")]),
+            Self::Script => (None, vec!["-T".into(), path.into()]),
+            Self::Ld64 => (None, vec!["-order_file".into(), path.into()]),
+            Self::CallGraph => (Some("lld"), vec![format!("--call-graph-ordering-file={path}"), quiet()]),
+        };
+        let mut flags = Vec::from_iter(linker.map(|linker| format!("-fuse-ld={linker}")));
+        // `-Wl` would split the path at a comma.
+        if path.contains(',') {
+            flags.extend(options.into_iter().flat_map(|option| ["-Xlinker".into(), option]));
+        } else {
+            flags.push(format!("-Wl,{}", options.join(",")));
+        }
+        flags.iter().map(|flag| shell_word(&format!("{prefix}{flag}")).into_owned()).collect::<Vec<_>>().join(" ")
+    }
+}
