@@ -115,6 +115,21 @@ impl Measurements {
         self.jumps.absorb(other.jumps);
     }
 
+    pub(crate) fn rename_files(&mut self, rename: impl Fn(NameId) -> NameId) {
+        let site = |site: Site| Site { file: rename(site.file), ..site };
+        self.sites.rekey(site);
+        self.call_sites.rekey(|call| CallSite { site: site(call.site), ..call });
+    }
+
+    /// Multiplies every cost and count.
+    pub(crate) fn scale(&mut self, factor: f64) {
+        self.own.scale(factor);
+        self.calls.scale(factor);
+        self.sites.scale(factor);
+        self.call_sites.scale(factor);
+        self.jumps.scale(factor);
+    }
+
     /// Keeps the given events, in the given order.
     pub(crate) fn select(&mut self, columns: &[usize]) {
         self.own.select(columns);

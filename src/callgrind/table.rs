@@ -44,6 +44,10 @@ impl Costs {
         add(&mut self.values[row * self.width..][..self.width], costs);
     }
 
+    pub(crate) fn scale(&mut self, factor: f64) {
+        self.values.iter_mut().for_each(|cost| *cost = scaled(*cost, factor));
+    }
+
     /// Keeps the given columns, in the given order.
     pub(crate) fn select(&mut self, columns: &[usize]) {
         if !columns.iter().copied().eq(0..self.width) {
@@ -52,6 +56,11 @@ impl Costs {
             self.width = columns.len();
         }
     }
+}
+
+/// Never rounds to 0, which would say that the code did not run.
+fn scaled(cost: Cost, factor: f64) -> Cost {
+    cost.signum() * ((cost.abs() as f64 * factor).round() as u64).max(1) as Cost
 }
 
 #[inline]
@@ -141,6 +150,11 @@ impl<K: Copy + Eq + Hash> Table<K> {
         } else {
             other.rows().for_each(|row| self.add(row.key, row.count, row.costs));
         }
+    }
+
+    pub(crate) fn scale(&mut self, factor: f64) {
+        self.counts.iter_mut().for_each(|count| *count = scaled((*count).into(), factor) as u64);
+        self.costs.scale(factor);
     }
 
     pub(crate) fn select(&mut self, columns: &[usize]) {

@@ -11,6 +11,7 @@ mod perf_map;
 mod recursion;
 mod selection;
 mod tally;
+mod weighted;
 
 use std::sync::Arc;
 
