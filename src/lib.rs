@@ -20,9 +20,11 @@
 //! ```
 //!
 //! Data flows one way, and each module uses only those before it: [`callgrind`] reads the format,
-//! [`profile`] adds up what was selected, [`graph`] follows the calls, [`layout`] orders code, and
+//! [`profile`] adds up what was selected, [`graph`] follows the calls, [`binary`] finds the profiled
+//! code in an executable, [`layout`] orders it, and
 //! [`output`] writes the answers.
 
+pub mod binary;
 pub mod callgrind;
 pub mod graph;
 mod groups;

@@ -1,0 +1,63 @@
+//! What ran at each address.
+
+/// Jumps or calls from one instruction to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Transfer {
+    /// The address of the branch.
+    pub from: u64,
+    /// The address that it went to.
+    pub to: u64,
+    /// How often.
+    pub count: u64,
+}
+
+/// Counts at link-time addresses of one binary. Every list is sorted, and has each key once.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Addresses {
+    /// Each instruction that ran, and its cost in the first event. Valgrind adds a PLT stub's cost to the call.
+    pub instructions: Vec<(u64, u64)>,
+    /// Branches, and how often they were taken.
+    pub jumps: Vec<Transfer>,
+    /// Calls with both ends in the binary. Tail calls and jumps into a `.cold` part are among them.
+    pub calls: Vec<Transfer>,
+    /// Instructions that call out of the binary, and how often.
+    pub calls_out: Vec<(u64, u64)>,
+    /// Addresses that are called from outside, and how often.
+    pub calls_in: Vec<(u64, u64)>,
+}
+
+impl Addresses {
+    /// Sorts the lists and adds up equal keys.
+    pub(super) fn settle(&mut self) {
+        for counts in [&mut self.instructions, &mut self.calls_out, &mut self.calls_in] {
+            sum_by_key(counts, |&(address, _)| address, |(_, count)| count);
+        }
+        for transfers in [&mut self.jumps, &mut self.calls] {
+            sum_by_key(transfers, |transfer| (transfer.from, transfer.to), |transfer| &mut transfer.count);
+        }
+    }
+
+    /// Adds `other` with its counts scaled, and leaves the lists to be settled.
+    pub(super) fn append(&mut self, other: Self, scale: impl Fn(u64) -> u64) {
+        let count = |(address, count)| (address, scale(count));
+        let transfer = |transfer: Transfer| Transfer { count: scale(transfer.count), ..transfer };
+        self.instructions.extend(other.instructions.into_iter().map(count));
+        self.jumps.extend(other.jumps.into_iter().map(transfer));
+        self.calls.extend(other.calls.into_iter().map(transfer));
+        self.calls_out.extend(other.calls_out.into_iter().map(count));
+        self.calls_in.extend(other.calls_in.into_iter().map(count));
+    }
+}
+
+/// Sorts by key, and leaves one item of each with the sum of their counts.
+pub(super) fn sum_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K, count: impl Fn(&mut T) -> &mut u64) {
+    // The stable sort gains from the rising runs that a profile is made of.
+    items.sort_by_key(&key);
+    items.dedup_by(|later, kept| {
+        let same = key(later) == key(kept);
+        if same {
+            *count(kept) = count(kept).saturating_add(*count(later));
+        }
+        same
+    });
+}

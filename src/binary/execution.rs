@@ -1,0 +1,143 @@
+//! A profile in terms of a binary's symbols.
+
+use super::matching::{self, Matching};
+use super::{Addresses, Binary, Coverage, Error, MatchOptions, SymbolCall, SymbolId, calls};
+use crate::callgrind::Cost;
+use crate::profile::{FirstRun, FunctionId, Profile};
+
+/// What a symbol did. Where a name may mean several symbols, they share its cost and its calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Whether it ran, or may have.
+    pub ran: bool,
+    /// Its self cost in the first event.
+    pub cost: u64,
+    /// How often it was called, from anywhere.
+    pub calls: u64,
+    /// Orders the symbols by when each first ran.
+    pub first_run: Option<FirstRun>,
+}
+
+/// The symbols of each function of a profile.
+#[derive(Clone, Debug, Default)]
+pub struct FunctionSymbols(Vec<Vec<SymbolId>>);
+
+impl FunctionSymbols {
+    /// The symbols that a function may be, by rising address. None if it is not in the binary.
+    pub fn of(&self, function: FunctionId) -> &[SymbolId] {
+        self.0.get(function.index()).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// A profile in terms of a binary's symbols.
+#[derive(Clone, Debug)]
+pub struct Execution {
+    /// What each symbol did, indexed by [`SymbolId`].
+    pub usage: Vec<Usage>,
+    /// Sorted, and each pair once. A callback from another library counts as a call by whoever led to it.
+    pub calls: Vec<SymbolCall>,
+    /// Present if the profile was read with its instructions, and they are those of this very build.
+    pub addresses: Option<Addresses>,
+    /// The symbols of each function. Empty in a sum of several profiles, whose ids have nothing in common.
+    pub functions: FunctionSymbols,
+    /// How much was matched, and how.
+    pub coverage: Coverage,
+}
+
+impl Execution {
+    /// Matches by address if the profile is of this very build, and otherwise by name.
+    pub fn of(profile: &Profile, binary: &Binary, options: &MatchOptions) -> Result<Self, Error> {
+        let Matching { found, costs, placement, coverage } = matching::run(profile, binary, options)?;
+        let symbols = found.into_iter().map(|found| found.map(|found| found.symbols).unwrap_or_default());
+        let functions = FunctionSymbols(symbols.collect());
+        let function_calls = calls::of_functions(profile);
+
+        let mut usage = vec![Usage::default(); binary.symbols().len()];
+        let mut add = |symbol: SymbolId, more: Usage| usage[symbol.index()].add(Usage { ran: true, ..more });
+        let nothing = Usage::default();
+        if let Some(placement) = &placement {
+            for &(function, symbol, cost) in &placement.costs {
+                add(symbol, Usage { cost, first_run: profile.function(function).first_run, ..nothing });
+            }
+            let within = placement.addresses.calls.iter().map(|call| (call.to, call.count));
+            for (to, calls) in within.chain(placement.addresses.calls_in.iter().copied()) {
+                binary.symbol_at(to).into_iter().for_each(|symbol| add(symbol, Usage { calls, ..nothing }));
+            }
+        } else {
+            let mut called = vec![0u64; costs.len()];
+            for call in &function_calls {
+                called[call.callee.index()] = called[call.callee.index()].saturating_add(call.count);
+            }
+            for (id, function) in profile.functions() {
+                for (place, &symbol) in functions.of(id).iter().enumerate() {
+                    let [cost, calls] =
+                        [&costs, &called].map(|all| share(all[id.index()], place, functions.of(id).len()));
+                    add(symbol, Usage { cost, calls, first_run: function.first_run, ..nothing });
+                }
+            }
+        }
+        let addresses = placement.map(|placement| placement.addresses);
+        let calls = calls::of_symbols(&function_calls, &functions, binary, addresses.as_ref());
+        Ok(Self { usage, calls, addresses, functions, coverage })
+    }
+
+    /// Adds up executions of one binary, each with its counts multiplied by its weight.
+    ///
+    /// A positive weight never rounds a count down to zero. Addresses are kept if all have them.
+    /// The coverage is not weighted.
+    pub fn weighted_sum(executions: Vec<(Self, f64)>) -> Self {
+        let alone = executions.len() == 1;
+        let mut sum = Self {
+            usage: Vec::new(),
+            calls: Vec::new(),
+            addresses: (!executions.is_empty()).then(Addresses::default),
+            functions: FunctionSymbols::default(),
+            coverage: Coverage::empty(),
+        };
+        for (execution, weight) in executions {
+            if alone && weight == 1.0 {
+                return execution;
+            }
+            let scale = |count: u64| ((count as f64 * weight).round() as u64).max(u64::from(count > 0 && weight > 0.0));
+            sum.usage.resize(sum.usage.len().max(execution.usage.len()), Usage::default());
+            for (sum, usage) in sum.usage.iter_mut().zip(execution.usage) {
+                sum.add(Usage { cost: scale(usage.cost), calls: scale(usage.calls), ..usage });
+            }
+            sum.calls.extend(execution.calls.iter().map(|&call| SymbolCall { count: scale(call.count), ..call }));
+            sum.addresses = sum.addresses.zip(execution.addresses).map(|(mut sum, addresses)| {
+                sum.append(addresses, scale);
+                sum
+            });
+            sum.coverage.absorb(execution.coverage);
+            if alone {
+                sum.functions = execution.functions;
+            }
+        }
+        calls::settle(&mut sum.calls);
+        sum.addresses.iter_mut().for_each(Addresses::settle);
+        sum
+    }
+}
+
+impl Usage {
+    fn add(&mut self, other: Self) {
+        self.ran |= other.ran;
+        self.cost = self.cost.saturating_add(other.cost);
+        self.calls = self.calls.saturating_add(other.calls);
+        self.first_run = self.first_run.into_iter().chain(other.first_run).min();
+    }
+}
+
+/// A cost as a weight, which cannot be negative.
+pub(super) fn amount(cost: Cost) -> u64 {
+    u64::try_from(cost.max(0)).unwrap_or(u64::MAX)
+}
+
+/// One of `parts` nearly equal shares that add up to `total`.
+pub(super) fn share(total: u64, place: usize, parts: usize) -> u64 {
+    total / parts as u64 + u64::from((place as u64) < total % parts as u64)
+}

@@ -1,0 +1,25 @@
+//! ELF executables and libraries, and a profile in terms of their symbols.
+
+mod addresses;
+mod calls;
+mod code;
+mod coverage;
+mod demangle;
+mod elf;
+mod error;
+mod execution;
+mod matching;
+mod names;
+mod origin;
+mod placement;
+mod symbols;
+
+pub use addresses::{Addresses, Transfer};
+pub use calls::SymbolCall;
+pub use coverage::{Coverage, Method};
+pub use demangle::demangle;
+pub use elf::{Architecture, Binary, Section};
+pub use error::Error;
+pub use execution::{Execution, FunctionSymbols, Usage};
+pub use matching::MatchOptions;
+pub use symbols::{Alias, Binding, Symbol, SymbolId};
