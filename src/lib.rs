@@ -31,5 +31,6 @@ mod groups;
 mod id;
 pub mod layout;
 pub mod output;
+pub mod plan;
 pub mod profile;
 mod text;

@@ -4,7 +4,7 @@ use iced_x86::{Decoder, DecoderOptions, FlowControl};
 
 use super::{Addresses, Architecture, Binary, Transfer};
 
-enum Flow {
+pub(super) enum Flow {
     /// Goes on to the next instruction.
     Next,
     /// A direct jump or call.
@@ -36,7 +36,7 @@ fn x86_64(bytes: &[u8], address: u64) -> Option<(u64, Flow)> {
     Some((instruction.len() as u64, flow))
 }
 
-fn aarch64(word: u32, address: u64) -> Flow {
+pub(super) fn aarch64(word: u32, address: u64) -> Flow {
     let relative = |lowest: u32, bits: u32| {
         let words = (word << (32 - lowest - bits)).cast_signed() >> (32 - bits);
         Flow::To(address.wrapping_add_signed(i64::from(words) * 4))

@@ -12,6 +12,7 @@ mod matching;
 mod names;
 mod origin;
 mod placement;
+mod references;
 mod symbols;
 
 pub use addresses::{Addresses, Transfer};
@@ -22,4 +23,5 @@ pub use elf::{Architecture, Binary, Section};
 pub use error::Error;
 pub use execution::{Execution, FunctionSymbols, Usage};
 pub use matching::MatchOptions;
+pub use references::{Reference, ReferenceKind};
 pub use symbols::{Alias, Binding, Symbol, SymbolId};

@@ -8,17 +8,26 @@
 //! assert_eq!(order, [NodeId(0), NodeId(2), NodeId(1)]);
 //! ```
 
+mod c3;
 mod chain;
+mod locality;
+mod pages;
 mod ph;
+mod program;
+mod walk;
 
+pub use c3::c3;
+pub use locality::{Locality, Score};
+pub use pages::pages;
 pub use ph::pettis_hansen;
+pub use program::{Counts, Node, PAGE, Place, Program, Transfer};
 
 /// A thing to be placed, as an index into the slices that describe the nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
 
 impl NodeId {
-    fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
 }

@@ -1,0 +1,107 @@
+//! Judges a layout by running a likely trace through a simulated instruction TLB.
+
+use fastrand::Rng;
+
+use super::program::PAGE;
+use super::walk::{Block, Walker};
+use super::{NodeId, Program};
+
+/// The first-level instruction TLB of most x86-64 and AArch64 cores.
+const TLB_ENTRIES: usize = 64;
+const BURST_STEPS: usize = 16_000;
+/// The steps that fill the TLB before misses count.
+const WARM_UP: usize = 4000;
+const MOST_BURSTS: usize = 400;
+
+/// How good a layout is. Less is better.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Score {
+    /// Predicted instruction TLB misses in 1000 instructions.
+    pub misses: f64,
+    /// Pages that hold code that ran.
+    pub pages: u64,
+    /// Pages that a short stretch of the run touches, on average. It tells layouts of a small
+    /// program apart, where the TLB never misses.
+    pub working_set: f64,
+}
+
+impl Score {
+    /// Whether this is the better layout.
+    pub fn beats(&self, other: &Self) -> bool {
+        (self.misses, self.working_set, self.pages) < (other.misses, other.working_set, other.pages)
+    }
+}
+
+/// A program with a trace to judge its layouts on.
+pub struct Locality<'a> {
+    pub(super) program: &'a Program,
+    pub(super) walker: Walker,
+    /// For each burst, the places that it moves to, and how many of those only warm up.
+    bursts: Vec<(Vec<(NodeId, u32)>, usize)>,
+    instructions: u64,
+}
+
+impl<'a> Locality<'a> {
+    /// The same program always gets the same trace.
+    pub fn new(program: &'a Program) -> Self {
+        let walker = Walker::new(program);
+        let (mut rng, mut instructions) = (Rng::with_seed(0x7ace), 0);
+        let burst = |_| {
+            let (mut places, mut steps, mut warming) = (Vec::<(NodeId, u32)>::new(), 0, 0);
+            walker.burst(&mut rng, BURST_STEPS, |block| {
+                let Block { node, first, last, instructions: length, .. } = walker.blocks[block];
+                for offset in (first..last).step_by(PAGE as usize).chain([last]) {
+                    // A step within 128 bytes seldom leaves the page.
+                    if places.last().is_none_or(|&(before, at)| before != node || at.abs_diff(offset) >= 128) {
+                        places.push((node, offset));
+                    }
+                }
+                steps += 1;
+                match steps <= WARM_UP {
+                    true => warming = places.len(),
+                    false => instructions += u64::from(length),
+                }
+            });
+            (places, warming)
+        };
+        let bursts = (0..(program.nodes.len() / 8 + 8).min(MOST_BURSTS)).map(burst).collect();
+        Self { program, walker, bursts, instructions }
+    }
+
+    /// The score with each node at its address.
+    pub fn score(&self, addresses: &[u64]) -> Score {
+        let page = |node: NodeId, offset: u32| addresses[node.index()].wrapping_add(offset.into()) / PAGE;
+        let (mut misses, mut warm_pages) = (0u64, 0);
+        for (places, warming) in &self.bursts {
+            // The most recently used page is last.
+            let mut tlb: Vec<u64> = Vec::with_capacity(TLB_ENTRIES + 1);
+            for (step, &(node, offset)) in places.iter().enumerate() {
+                let page = page(node, offset);
+                match tlb.iter().rposition(|&held| held == page) {
+                    Some(slot) if slot + 1 == tlb.len() => continue,
+                    Some(slot) => _ = tlb.remove(slot),
+                    None if step < *warming => warm_pages += 1,
+                    None => misses += u64::from(tlb.len() == TLB_ENTRIES),
+                }
+                tlb.push(page);
+                if tlb.len() > TLB_ENTRIES {
+                    tlb.remove(0);
+                }
+            }
+        }
+        let mut pages: Vec<_> = self
+            .walker
+            .blocks
+            .iter()
+            .flat_map(|block| page(block.node, block.first)..=page(block.node, block.last))
+            .collect();
+        pages.dedup();
+        pages.sort_unstable();
+        pages.dedup();
+        Score {
+            misses: 1000.0 * misses as f64 / self.instructions.max(1) as f64,
+            pages: pages.len() as u64,
+            working_set: f64::from(warm_pages) / self.bursts.len() as f64,
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! In which windows of the trace each piece of each hot function runs.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use super::knob;
+use crate::layout::{Locality, NodeId};
+
+/// Functions are followed in pieces of this many bytes.
+const PIECE: u32 = 256;
+/// Sets of windows are handled in slices of this many words.
+pub(super) const WORDS: usize = 32;
+const SLICE_WINDOWS: usize = 64 * WORDS;
+const MOST_SLICES: usize = 8;
+const MOST_ITEMS: usize = 8000;
+
+pub(super) type Slice = [u64; WORDS];
+
+/// A set of windows in [`Footprints`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct SetId(u32);
+
+/// A function that is hot enough to be placed with care.
+pub(super) struct Item {
+    pub node: NodeId,
+    pub room: u64,
+    pub whole: SetId,
+    /// The windows in `whole`.
+    pub windows: Vec<u32>,
+    pub pieces: Vec<Piece>,
+}
+
+pub(super) struct Piece {
+    /// The bytes in it that ran.
+    pub bytes: Range<u64>,
+    pub set: SetId,
+}
+
+pub(super) struct Footprints {
+    /// Hottest first.
+    pub items: Vec<Item>,
+    /// For each window, the items that run in it.
+    pub members: Vec<Vec<u32>>,
+    /// By slice, then by set. Every slice is a fair sample, so the first alone gives an estimate.
+    slices: Vec<Vec<Slice>>,
+}
+
+impl Footprints {
+    pub fn new(locality: &Locality) -> Self {
+        let Locality { program, walker, .. } = locality;
+        let mut first_piece = vec![0];
+        program
+            .nodes
+            .iter()
+            .for_each(|node| first_piece.push(first_piece[first_piece.len() - 1] + node.size / PIECE + 1));
+        let piece = |node: NodeId, offset: u32| first_piece[node.index()] + offset / PIECE;
+        let spans: Vec<_> =
+            walker.blocks.iter().map(|block| (piece(block.node, block.first), piece(block.node, block.last))).collect();
+        let owners: Vec<u32> = program
+            .ids()
+            .flat_map(|id| (first_piece[id.index()]..first_piece[id.index() + 1]).map(move |_| id.0))
+            .collect();
+        let slices = (program.nodes.len() / 500 + 1).min(knob("SLICES", MOST_SLICES as f64) as usize);
+        let windows = sample_windows(locality, &spans, owners.len(), slices * SLICE_WINDOWS);
+
+        let mut by_node = vec![Vec::new(); program.nodes.len()];
+        let mut is_seen = vec![false; owners.len()];
+        for (window, pieces) in (0..).zip(&windows) {
+            for &piece in pieces {
+                is_seen[piece as usize] = true;
+                let own: &mut Vec<u32> = &mut by_node[owners[piece as usize] as usize];
+                if own.last() != Some(&window) {
+                    own.push(window);
+                }
+            }
+        }
+        let mut hot: Vec<_> =
+            program.ids().filter(|id| by_node[id.index()].len() >= knob("LEAST", 4.0) as usize).collect();
+        hot.sort_by_key(|id| !by_node[id.index()].len());
+        hot.truncate(MOST_ITEMS);
+
+        let mut extents = vec![(u32::MAX, 0); owners.len()];
+        for (block, &(first, last)) in walker.blocks.iter().zip(&spans) {
+            for piece in first..=last {
+                let (start, (low, high)) =
+                    ((piece - first_piece[block.node.index()]) * PIECE, &mut extents[piece as usize]);
+                (*low, *high) =
+                    ((*low).min(block.first.max(start)), (*high).max(block.last.min(start.saturating_add(PIECE - 1))));
+            }
+        }
+        let (mut set_of, mut sets) = (vec![None; owners.len()], 0);
+        let mut fresh = || SetId((sets += 1, sets - 1).1);
+        let mut item = |node: NodeId| {
+            let seen: Vec<_> = (first_piece[node.index()] as usize..first_piece[node.index() + 1] as usize)
+                .filter(|&piece| is_seen[piece])
+                .collect();
+            let whole = fresh();
+            let pieces = seen.iter().map(|&piece| {
+                let set = if seen.len() == 1 { whole } else { fresh() };
+                set_of[piece] = Some([set, whole]);
+                Piece { bytes: extents[piece].0.into()..u64::from(extents[piece].1) + 1, set }
+            });
+            Item {
+                node,
+                room: program.nodes[node.index()].room(),
+                whole,
+                pieces: pieces.collect(),
+                windows: std::mem::take(&mut by_node[node.index()]),
+            }
+        };
+        let items: Vec<_> = hot.into_iter().map(&mut item).collect();
+
+        let mut this = Self {
+            items,
+            members: vec![Vec::new(); windows.len()],
+            slices: vec![vec![[0; WORDS]; sets as usize]; slices],
+        };
+        for (window, pieces) in windows.iter().enumerate() {
+            for set in pieces.iter().filter_map(|&piece| set_of[piece as usize]).flatten() {
+                this.slices[window / SLICE_WINDOWS][set.0 as usize][window / 64 % WORDS] |= 1 << (window % 64);
+            }
+        }
+        for (id, item) in (0..).zip(&this.items) {
+            item.windows.iter().for_each(|&window| this.members[window as usize].push(id));
+        }
+        this
+    }
+
+    pub fn slices(&self) -> usize {
+        self.slices.len()
+    }
+
+    /// One slice of the union of some sets.
+    #[inline]
+    pub fn union(&self, slice: usize, sets: &[SetId]) -> Slice {
+        let mut union = [0; WORDS];
+        for set in sets {
+            union.iter_mut().zip(&self.slices[slice][set.0 as usize]).for_each(|(union, word)| *union |= word);
+        }
+        union
+    }
+
+    /// How many windows of some slices are in any of the sets.
+    #[inline]
+    pub fn count(&self, slices: Range<usize>, sets: &[SetId]) -> i64 {
+        slices
+            .map(|slice| self.union(slice, sets).iter().map(|word| word.count_ones()).sum::<u32>())
+            .sum::<u32>()
+            .into()
+    }
+}
+
+impl Item {
+    /// Adds the sets of what lies in `range` when the item starts at `start`.
+    #[inline]
+    pub fn sets_within(&self, start: u64, range: &Range<u64>, sets: &mut Vec<SetId>) {
+        if range.start <= start && start + self.room <= range.end {
+            return sets.push(self.whole);
+        }
+        let first = self.pieces.partition_point(|piece| start + piece.bytes.end <= range.start);
+        let within = self.pieces[first..].iter().take_while(|piece| start + piece.bytes.start < range.end);
+        sets.extend(within.map(|piece| piece.set));
+    }
+}
+
+/// The pieces that run in each window. `spans` has each block's first and last piece.
+fn sample_windows(locality: &Locality, spans: &[(u32, u32)], pieces: usize, count: usize) -> Vec<Vec<u32>> {
+    // A small program fits the TLB whole, and is best served by windows in proportion.
+    let full = (knob("FULL", 350.0) as usize).min(pieces / 8 + 2);
+    let steps = knob("STEPS", 60.0) as usize * full;
+    let mut rng = Rng::with_seed(0x9a6e);
+    let (mut windows, mut last_window) = (Vec::with_capacity(count), vec![u32::MAX; pieces]);
+    while windows.len() < count {
+        let mut window = Vec::new();
+        locality.walker.burst(&mut rng, steps, |block| {
+            for piece in spans[block].0..=spans[block].1 {
+                if std::mem::replace(&mut last_window[piece as usize], windows.len() as u32) != windows.len() as u32 {
+                    window.push(piece);
+                }
+            }
+            if window.len() >= full {
+                windows.push(std::mem::replace(&mut window, Vec::with_capacity(full)));
+            }
+        });
+        windows.push(window);
+    }
+    rng.shuffle(&mut windows);
+    windows.truncate(count);
+    windows
+}

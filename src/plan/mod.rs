@@ -1,0 +1,23 @@
+//! Decides what to change in a binary: puts its symbols to the algorithms, and their answers back.
+
+pub mod likely;
+mod order;
+mod program;
+
+pub use order::{Algorithm, SymbolOrder, order_functions, order_symbols};
+
+pub use crate::layout::Score;
+
+/// Why there is no plan.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The algorithm needs the sizes of the functions.
+    #[error("the {0} algorithm needs the sizes of the functions; pass the program with --binary")]
+    NeedsBinary(&'static str),
+    /// The order of first calls is only in valgrind's ids.
+    #[error(
+        "the profile does not tell which function ran first; record with valgrind, and without --compress-strings=no"
+    )]
+    NoFirstCalls,
+}

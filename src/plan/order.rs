@@ -1,0 +1,124 @@
+//! Function orders.
+
+use super::program::{self, SymbolProgram};
+use super::{Error, Score, likely};
+use crate::binary::{Binary, Execution, SymbolId};
+use crate::layout::{self, Locality, NodeId, Program};
+use crate::profile::{FunctionId, Profile};
+
+/// A way to order functions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Algorithm {
+    /// The best of the others that the data allows, by predicted TLB misses.
+    #[default]
+    Auto,
+    /// [`layout::pettis_hansen`].
+    PettisHansen,
+    /// [`layout::c3`].
+    C3,
+    /// By first call.
+    Startup,
+    /// [`layout::pages`].
+    Pages,
+}
+
+impl Algorithm {
+    /// Its name on the command line.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::PettisHansen => "ph",
+            Self::C3 => "c3",
+            Self::Startup => "startup",
+            Self::Pages => "pages",
+        }
+    }
+}
+
+/// An order of a binary's symbols.
+#[derive(Clone, Debug)]
+pub struct SymbolOrder {
+    /// Those that ran, and after `auto` and `pages` those that another input is likely to run.
+    pub symbols: Vec<SymbolId>,
+    /// The algorithm that made it.
+    pub algorithm: Algorithm,
+    /// The bytes of the functions that ran.
+    pub hot_bytes: u64,
+    /// The score of the binary as it is.
+    pub present: Score,
+    /// The score of this order.
+    pub proposed: Score,
+    /// The score of each algorithm that was tried.
+    pub candidates: Vec<(Algorithm, Score)>,
+}
+
+/// Orders a binary's symbols.
+pub fn order_symbols(binary: &Binary, execution: &Execution, algorithm: Algorithm) -> Result<SymbolOrder, Error> {
+    let thorough = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
+    let SymbolProgram { program, members, present } = SymbolProgram::new(binary, execution, true);
+    let locality = Locality::new(&program);
+    let (choice, spare) = std::thread::scope(|scope| {
+        let spare = scope.spawn(|| {
+            (if thorough { likely::likely_to_run(binary, execution) } else { Vec::new() }, locality.score(&present))
+        });
+        (choose(&program, &locality, algorithm, true), spare.join())
+    });
+    let (Choice { algorithm, order, score, candidates }, (likely, present)) =
+        (choice?, spare.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+    let ran = |id: &SymbolId| execution.usage[id.index()].ran;
+    let mut symbols: Vec<_> = order.iter().flat_map(|node| &members[node.index()]).copied().filter(ran).collect();
+    let hot_bytes = symbols.iter().fold(0, |bytes: u64, &id| bytes.saturating_add(binary.symbol(id).size));
+    symbols.extend(likely);
+    Ok(SymbolOrder { symbols, algorithm, hot_bytes, present, proposed: score, candidates })
+}
+
+/// Orders the `wanted` functions of a profile, indexed by id, and says by which algorithm.
+pub fn order_functions(
+    profile: &Profile,
+    wanted: &[bool],
+    algorithm: Algorithm,
+) -> Result<(Algorithm, Vec<FunctionId>), Error> {
+    let (program, functions) = program::of_functions(profile, wanted);
+    let (algorithm, order) = match algorithm {
+        Algorithm::Auto => choose(&program, &Locality::new(&program), algorithm, false)
+            .map(|choice| (choice.algorithm, choice.order))?,
+        _ => (algorithm, run(&program, None, algorithm)?),
+    };
+    Ok((algorithm, order.iter().map(|node| functions[node.index()]).collect()))
+}
+
+struct Choice {
+    algorithm: Algorithm,
+    order: Vec<NodeId>,
+    score: Score,
+    candidates: Vec<(Algorithm, Score)>,
+}
+
+/// `sized` tells whether the program's sizes are the true ones.
+fn choose(program: &Program, locality: &Locality, wanted: Algorithm, sized: bool) -> Result<Choice, Error> {
+    let attempt = |algorithm: Algorithm| {
+        let order = run(program, sized.then_some(locality), algorithm)?;
+        let score = locality.score(&program.addresses(&order));
+        Ok(Choice { algorithm, order, score, candidates: vec![(algorithm, score)] })
+    };
+    if wanted != Algorithm::Auto {
+        return attempt(wanted);
+    }
+    let others = [Algorithm::C3, Algorithm::Startup, Algorithm::Pages].into_iter().flat_map(attempt);
+    Ok(others.fold(attempt(Algorithm::PettisHansen)?, |best, other: Choice| {
+        let candidates = [&best.candidates[..], &other.candidates].concat();
+        Choice { candidates, ..if other.score.beats(&best.score) { other } else { best } }
+    }))
+}
+
+fn run(program: &Program, locality: Option<&Locality>, algorithm: Algorithm) -> Result<Vec<NodeId>, Error> {
+    match algorithm {
+        Algorithm::PettisHansen => {
+            Ok(layout::pettis_hansen(&Vec::from_iter(program.nodes.iter().map(|node| node.heat)), &program.calls))
+        }
+        Algorithm::C3 => Ok(layout::c3(program)),
+        Algorithm::Startup if program.nodes.iter().all(|node| node.first_run.is_none()) => Err(Error::NoFirstCalls),
+        Algorithm::Startup => Ok(program.startup_order()),
+        Algorithm::Auto | Algorithm::Pages => locality.map(layout::pages).ok_or(Error::NeedsBinary(algorithm.as_str())),
+    }
+}
