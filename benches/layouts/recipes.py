@@ -40,7 +40,7 @@ def order(program: Program, name: str, recorded: str, *flags: str) -> Path:
 
 
 def sorted_by_lld(program: Program, name: str) -> None:
-    calls = order(program, name, "train.out", "--format", "call-graph", "--algorithm", "ph")
+    calls = order(program, name, "train.out", "--format", "call-graph")
     options = f"--call-graph-ordering-file={calls},--call-graph-profile-sort={name},--no-warn-symbol-ordering"
     program.link(name, f"-Wl,{options}")
 

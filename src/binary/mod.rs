@@ -23,5 +23,7 @@ pub use elf::{Architecture, Binary, Section};
 pub use error::Error;
 pub use execution::{Execution, FunctionSymbols, Usage};
 pub use matching::MatchOptions;
+pub(crate) use names::is_address;
+pub(crate) use origin::is_library;
 pub use references::{Reference, ReferenceKind};
 pub use symbols::{Alias, Binding, Symbol, SymbolId};

@@ -9,7 +9,7 @@ pub(super) const BELOW_MAIN: &str = "(below main)";
 const STARTERS: [&str; 4] = ["_start", "__libc_start_main", "__libc_start_call_main", "generic_start_main"];
 
 /// Whether valgrind knew no name and wrote the address.
-pub(super) fn is_address(name: &str) -> bool {
+pub(crate) fn is_address(name: &str) -> bool {
     name.starts_with("0x") || name == "???"
 }
 

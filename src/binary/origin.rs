@@ -10,7 +10,7 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn is_library(path: &str) -> bool {
+pub(crate) fn is_library(path: &str) -> bool {
     let name = file_name(path);
     name.ends_with(".so") || name.contains(".so.")
 }

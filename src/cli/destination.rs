@@ -39,7 +39,7 @@ impl Limit {
 }
 
 impl Destination {
-    fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
 

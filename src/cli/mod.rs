@@ -2,9 +2,12 @@
 
 mod commands;
 mod destination;
+mod linking;
+mod matching;
 mod messages;
 mod progress;
 mod source;
+mod weighting;
 
 use std::io;
 use std::process::ExitCode;

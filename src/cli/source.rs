@@ -87,9 +87,14 @@ impl Source {
 
     /// Reads the profile, for a command that writes to `destination`.
     pub fn read(&self, needs: Needs, destination: &Destination) -> Result<&'static Profile> {
-        let inputs = self.inputs()?;
-        destination.spare(inputs.iter().filter_map(Input::path))?;
-        self.select.read(inputs, needs)
+        self.select.read(self.arguments(destination)?.into_iter().flatten().collect(), needs)
+    }
+
+    /// The inputs of each `PROFILE`, none of which `destination` would replace.
+    pub fn arguments(&self, destination: &Destination) -> Result<Vec<Vec<Input>>> {
+        let arguments = self.profiles.iter().map(Input::find).collect::<Result<Vec<_>, _>>()?;
+        destination.spare(arguments.iter().flatten().filter_map(Input::path))?;
+        Ok(arguments)
     }
 }
 
@@ -104,9 +109,13 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Input>> {
 impl Select {
     /// The profile lives until the process ends, since freeing it piece by piece takes time.
     pub fn read(&self, inputs: Vec<Input>, needs: Needs) -> Result<&'static Profile> {
+        Ok(Box::leak(Box::new(self.read_owned(inputs, needs)?)))
+    }
+
+    pub fn read_owned(&self, inputs: Vec<Input>, needs: Needs) -> Result<Profile> {
         let profile = self.read_with(inputs, needs, Profile::read)?;
         profile.warnings().iter().for_each(|warning| messages::warning(warning));
-        Ok(Box::leak(Box::new(self.reshape(profile, needs)?)))
+        self.reshape(profile, needs)
     }
 
     /// One profile for each benchmark. One that lacks the root or the object is passed over.

@@ -67,6 +67,7 @@ pub(super) enum Cell<'a> {
     Empty,
     Flag(bool),
     Integer(Cost),
+    Decimal(f64),
     /// An integer that a table marks with `~`.
     Estimate(Cost),
     Text(Cow<'a, str>),
@@ -102,6 +103,7 @@ macro_rules! cell_from {
 cell_from! {
     bool: flag => Self::Flag(flag);
     Cost: cost => Self::Integer(cost);
+    f64: value => Self::Decimal(value);
     u64: count => Self::Integer(count.into());
     usize: count => Self::Integer(count as Cost);
     &'a str: text => Self::Text(text.into());
@@ -129,6 +131,7 @@ impl Cell<'_> {
             Self::Empty => "".into(),
             Self::Flag(flag) => flag.to_string().into(),
             Self::Integer(value) | Self::Estimate(value) => value.to_string().into(),
+            Self::Decimal(value) => value.to_string().into(),
             Self::Text(text) => text.as_ref().into(),
             Self::List(texts) => texts.join(" ").into(),
         }
@@ -214,6 +217,7 @@ impl Serialize for Cell<'_> {
             Self::Empty => serializer.serialize_none(),
             Self::Flag(flag) => flag.serialize(serializer),
             Self::Integer(value) | Self::Estimate(value) => value.serialize(serializer),
+            Self::Decimal(value) => value.serialize(serializer),
             Self::Text(text) => text.serialize(serializer),
             Self::List(texts) => texts.serialize(serializer),
         }

@@ -11,6 +11,8 @@ mod limits;
 mod many_inputs;
 mod merge;
 mod order;
+#[cfg(target_os = "linux")]
+mod order_linkers;
 mod report;
 mod samples;
 mod support;

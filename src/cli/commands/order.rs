@@ -1,20 +1,24 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use regrind::graph::CallGraph;
-use regrind::layout::{Call, NodeId, pettis_hansen};
-use regrind::output::views;
+use regrind::output::{linker, views};
+use regrind::plan;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
+use crate::cli::linking;
+use crate::cli::matching::{Matched, Matching};
 use crate::cli::source::{Needs, Source};
+use crate::cli::weighting::Weighting;
 
-/// Propose an order of the functions
+/// Propose an order of the functions, and write it for a linker
 #[derive(Args)]
+#[command(after_help = "Example:\n  regrind order callgrind.out.1234 --binary app --format lld -o order.txt")]
 pub struct Order {
     /// The output format
     #[arg(short, long, value_enum, default_value = "table")]
-    format: RowFormat,
+    format: Format,
     /// How to order
-    #[arg(short, long, value_enum, default_value = "ph")]
+    #[arg(short, long, value_enum, default_value = "auto")]
     algorithm: Algorithm,
     #[command(flatten)]
     limit: Limit,
@@ -22,30 +26,111 @@ pub struct Order {
     destination: Destination,
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    matching: Matching,
+    #[command(flatten)]
+    weighting: Weighting,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Csv,
+    /// Symbols, for lld
+    Lld,
+    /// Sections, for gold
+    Gold,
+    /// A linker script, for GNU ld and lld
+    Script,
+    /// Symbols, for Mach-O linkers
+    Ld64,
+    /// Call counts, from which lld makes its own order
+    CallGraph,
+}
+
+enum Output {
+    Rows(RowFormat),
+    Linker(linker::Format),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Algorithm {
+    /// The best of those that the data allows
+    Auto,
+    /// Pettis-Hansen: join the chains that call each other most
     Ph,
+    /// Put each function behind its most frequent caller
+    C3,
+    /// By first call
+    Startup,
+    /// Put code that runs at the same time on the same pages
+    Pages,
 }
 
 impl Order {
     pub fn run(self) -> Result<()> {
-        let profile = self.source.read(Needs::default(), &self.destination)?;
-        let (graph, wanted) = (CallGraph::new(profile), self.source.select.wanted(profile, None)?);
-        let functions: Vec<_> = profile.functions().map(|(id, _)| id).collect();
-        let heat: Vec<_> = functions.iter().map(|&id| graph.costs(id).own.try_into().unwrap_or(0)).collect();
-        let calls = graph.edges().filter(|edge| wanted[edge.caller.index()] && wanted[edge.callee.index()]);
-        let calls = calls.map(|edge| Call {
-            caller: NodeId(edge.caller.index() as u32),
-            callee: NodeId(edge.callee.index() as u32),
-            count: edge.calls,
-        });
-        let order = match self.algorithm {
-            Algorithm::Ph => pettis_hansen(&heat, &calls.collect::<Vec<_>>()),
-        };
-        let order: Vec<_> =
-            order.iter().map(|node| functions[node.0 as usize]).filter(|id| wanted[id.index()]).collect();
-        self.destination.document(&views::order(profile, &graph, &order, self.limit.rows(self.format)), self.format)
+        let is_rows = matches!(self.output(), Output::Rows(_));
+        ensure!(is_rows || self.limit.limit.unwrap_or(0) == 0, "--limit is for table, json and csv");
+        match self.matching.read(&self.source, &self.weighting, &self.destination)? {
+            Some(matched) => self.order_symbols(&matched),
+            None => self.order_functions(),
+        }
+    }
+
+    fn order_symbols(&self, Matched { profile, binary, execution }: &Matched) -> Result<()> {
+        let order = || plan::order_symbols(binary, execution, self.algorithm());
+        match self.output() {
+            Output::Rows(format) => {
+                let (limit, whole) = (self.limit.rows(format), format == RowFormat::Json);
+                self.destination
+                    .document(&views::symbol_order(profile, binary, execution, &order()?, limit, whole), format)
+            }
+            Output::Linker(format) => {
+                let symbols = if format == linker::Format::CallGraph { Vec::new() } else { order()?.symbols };
+                linking::write(&linker::Order::of_symbols(binary, execution, &symbols), format, &self.destination)
+            }
+        }
+    }
+
+    fn order_functions(&self) -> Result<()> {
+        let profile = self.weighting.read(&self.source, Needs::default(), &self.destination)?;
+        match self.output() {
+            Output::Rows(format) => {
+                let wanted = self.source.select.wanted(profile, None)?;
+                let (algorithm, order) = plan::order_functions(profile, &wanted, self.algorithm())?;
+                let document =
+                    views::order(profile, &CallGraph::new(profile), algorithm, &order, self.limit.rows(format));
+                self.destination.document(&document, format)
+            }
+            Output::Linker(format) => {
+                let wanted = linker::linkable(profile, self.source.select.objects(profile)?.as_ref())?;
+                let (_, order) = plan::order_functions(profile, &wanted, self.algorithm())?;
+                linking::write(&linker::Order::of_functions(profile, &order), format, &self.destination)
+            }
+        }
+    }
+
+    fn output(&self) -> Output {
+        match self.format {
+            Format::Table => Output::Rows(RowFormat::Table),
+            Format::Json => Output::Rows(RowFormat::Json),
+            Format::Csv => Output::Rows(RowFormat::Csv),
+            Format::Lld => Output::Linker(linker::Format::Lld),
+            Format::Gold => Output::Linker(linker::Format::Gold),
+            Format::Script => Output::Linker(linker::Format::Script),
+            Format::Ld64 => Output::Linker(linker::Format::Ld64),
+            Format::CallGraph => Output::Linker(linker::Format::CallGraph),
+        }
+    }
+
+    fn algorithm(&self) -> plan::Algorithm {
+        match self.algorithm {
+            Algorithm::Auto => plan::Algorithm::Auto,
+            Algorithm::Ph => plan::Algorithm::PettisHansen,
+            Algorithm::C3 => plan::Algorithm::C3,
+            Algorithm::Startup => plan::Algorithm::Startup,
+            Algorithm::Pages => plan::Algorithm::Pages,
+        }
     }
 }

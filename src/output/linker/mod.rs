@@ -13,11 +13,14 @@
 //! ```
 
 mod flags;
+mod naming;
 mod quoting;
 mod sections;
 mod symbols;
 
 use std::borrow::Cow;
+
+pub use naming::{Error, linkable};
 
 /// A kind of file that a linker takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

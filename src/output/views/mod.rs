@@ -5,12 +5,14 @@ mod hot_path;
 mod order;
 mod parts;
 mod report;
+mod symbol_order;
 
 pub use edges::edges;
 pub use hot_path::hot_path;
 pub use order::order;
 pub use parts::parts;
 pub use report::{Report, Sort, report};
+pub use symbol_order::symbol_order;
 
 use super::document::Document;
 use super::table::grouped;

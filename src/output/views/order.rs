@@ -3,10 +3,17 @@
 use super::{about_event, identity};
 use crate::graph::CallGraph;
 use crate::output::document::{Column, Document, Sheet, Style, row};
+use crate::plan::Algorithm;
 use crate::profile::{FunctionId, Profile};
 
 /// The functions in the given order.
-pub fn order<'a>(profile: &'a Profile, graph: &CallGraph, order: &[FunctionId], limit: Option<usize>) -> Document<'a> {
+pub fn order<'a>(
+    profile: &'a Profile,
+    graph: &CallGraph,
+    algorithm: Algorithm,
+    order: &[FunctionId],
+    limit: Option<usize>,
+) -> Document<'a> {
     let columns = vec![
         Column::new("name", Style::Function).titled("function"),
         Column::new("object", Style::Path),
@@ -20,6 +27,8 @@ pub fn order<'a>(profile: &'a Profile, graph: &CallGraph, order: &[FunctionId], 
     });
     let rows: Vec<_> = rows.collect();
     let mut document = about_event(profile);
+    document.heading.push(format!("Algorithm: {}", algorithm.as_str()));
+    document.facts.push(("algorithm", algorithm.as_str().into()));
     document.sheets.push(Sheet { key: "functions", columns, omitted: order.len() - rows.len(), rows });
     document
 }

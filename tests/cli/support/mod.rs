@@ -5,7 +5,6 @@ mod run;
 mod scratch;
 
 use std::io::Write;
-use std::process::Command;
 
 pub use figures::{Folded, Report, edges, names};
 pub use run::{Run, regrind};
@@ -55,12 +54,21 @@ pub fn sample(name: &str) -> String {
 /// Whether `tool` is installed. A test without its tool is skipped, except in CI, where it fails.
 #[must_use]
 pub fn require(tool: &str) -> bool {
-    if Command::new(tool).arg("--version").output().is_ok() {
-        return true;
+    self::tool(tool).is_some()
+}
+
+/// Like [`require`], but gives the tool's path. Failing `name`, that is the newest `name-VERSION`.
+#[must_use]
+pub fn tool(name: &str) -> Option<String> {
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let names = std::iter::once(name.to_owned()).chain((14..40).rev().map(|version| format!("{name}-{version}")));
+    let mut paths = names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
+    if let Some(path) = paths.find(|path| path.is_file()) {
+        return Some(path.to_str().unwrap().into());
     }
-    assert!(std::env::var_os("CI").is_none(), "CI needs {tool}");
+    assert!(std::env::var_os("CI").is_none(), "CI needs {name}");
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     // Not `eprintln!`, which the test harness hides when a test passes.
-    _ = writeln!(std::io::stderr(), "skipped {test}: {tool} is not installed");
-    false
+    _ = writeln!(std::io::stderr(), "skipped {test}: {name} is not installed");
+    None
 }

@@ -1,0 +1,60 @@
+//! The `--binary` flags, which every command that lays out a binary shares.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use regrind::binary::{Binary, Error, Execution, MatchOptions};
+use regrind::callgrind::Detail;
+use regrind::profile::Profile;
+
+use super::destination::Destination;
+use super::messages;
+use super::source::{Needs, Source};
+use super::weighting::Weighting;
+
+#[derive(Args)]
+#[command(next_help_heading = "Binary")]
+pub struct Matching {
+    /// The ELF executable or shared library to lay out, with its symbols
+    #[arg(short, long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+    /// Refuse a binary in which less of the profiled executable's own cost is found [default: 50]
+    #[arg(long, value_name = "PERCENT", requires = "binary", value_parser = share)]
+    min_match: Option<f64>,
+}
+
+/// A profile, a binary, and the one in terms of the other.
+pub struct Matched {
+    pub profile: &'static Profile,
+    pub binary: Binary,
+    pub execution: Execution,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let percent = text.strip_suffix('%').unwrap_or(text).parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
+    percent.map(|percent: f64| percent / 100.0).ok_or("a percentage is a number from 0 to 100")
+}
+
+impl Matching {
+    /// Reads the binary and the profiles, and says how well they match. `None` without `--binary`.
+    pub fn read(&self, source: &Source, weighting: &Weighting, destination: &Destination) -> Result<Option<Matched>> {
+        let Some(path) = self.binary.as_deref() else { return Ok(None) };
+        destination.spare([path])?;
+        let binary = Binary::open(path)?;
+        let profile =
+            weighting.read(source, Needs { detail: Detail::Instructions, ..Needs::default() }, destination)?;
+        let options = MatchOptions {
+            min_match: self.min_match.unwrap_or(MatchOptions::default().min_match),
+            objects: source.select.objects(profile)?.map(FromIterator::from_iter),
+        };
+        let execution = Execution::of(profile, &binary, &options).map_err(|error| match error {
+            Error::Mismatch { .. } => {
+                anyhow!("{error}\n--object chooses what to compare, and --min-match lowers the limit")
+            }
+            other => other.into(),
+        })?;
+        messages::note(&execution.coverage.to_string());
+        Ok(Some(Matched { profile, binary, execution }))
+    }
+}
