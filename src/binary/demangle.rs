@@ -8,13 +8,23 @@ pub fn demangle(raw: &str) -> Cow<'_, str> {
     rust(raw).or_else(|| cpp(raw)).map_or(Cow::Borrowed(raw), Cow::Owned)
 }
 
-/// Whether the name is in one of Rust's two manglings. The legacy one is C++'s, with a hash at the end.
+/// Whether the name is in one of Rust's two manglings.
 pub(super) fn is_rust(raw: &str) -> bool {
-    let hashed = |(at, _)| {
-        let hash = raw.as_bytes().get(at + 3..at + 20);
-        hash.is_some_and(|hash| hash[16] == b'E' && hash[..16].iter().all(u8::is_ascii_hexdigit))
-    };
-    raw.starts_with("_R") || raw.starts_with("_ZN") && raw.match_indices("17h").any(hashed)
+    matches!(raw.as_bytes(), [b'_', b'R', b'A'..=b'Z', ..]) || legacy_rust_length(raw).is_some()
+}
+
+/// Where a name in Rust's legacy mangling ends: that is a C++ path, with a hash as its last segment.
+pub(super) fn legacy_rust_length(raw: &str) -> Option<usize> {
+    let mut rest = raw.strip_prefix("_ZN")?;
+    loop {
+        let (length, letters) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+        let (segment, after) = letters.split_at_checked(length.parse().ok()?)?;
+        if let Some(suffix) = after.strip_prefix('E') {
+            let hash = segment.strip_prefix('h').filter(|hash| hash.len() == 16)?;
+            return hash.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(raw.len() - suffix.len());
+        }
+        rest = after;
+    }
 }
 
 pub(super) fn rust(raw: &str) -> Option<String> {

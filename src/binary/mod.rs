@@ -13,6 +13,7 @@ mod names;
 mod origin;
 mod placement;
 mod references;
+mod roles;
 mod symbols;
 
 pub use addresses::{Addresses, Transfer};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::addresses::sum_by_key;
 use super::execution::amount;
-use super::names::{Names, is_address};
+use super::names::{self, is_address};
 use super::{Addresses, Binary, SymbolId, Transfer, code};
 use crate::callgrind::{NameId, RecordId};
 use crate::profile::{FunctionId, Profile};
@@ -31,7 +31,6 @@ pub(super) enum Unplaced {
 pub(super) fn place(
     profile: &Profile,
     binary: &Binary,
-    names: &Names,
     objects: &[NameId],
     bias: Option<u64>,
 ) -> Result<Placement, Unplaced> {
@@ -94,7 +93,8 @@ pub(super) fn place(
     addresses.settle();
     sum_by_key(&mut costs, |&(function, symbol, _)| (function, symbol), |(_, _, cost)| cost);
 
-    let named_alike = costs.iter().all(|&(function, symbol, _)| names.may_mean(function, symbol));
+    let named_alike =
+        costs.iter().all(|&(function, symbol, _)| names::may_mean(binary, profile.function_name(function), symbol));
     if !named_alike || code::contradiction(binary, &addresses).is_some() {
         return Err(Unplaced::OtherBuild);
     }
@@ -134,7 +134,7 @@ fn stray_addresses(profile: &Profile) -> impl Iterator<Item = (FunctionId, u64)>
 }
 
 /// Where the binary was loaded: the whole number of pages between most `ob=???` functions and their symbols.
-pub(super) fn load_bias(profile: &Profile, binary: &Binary, names: &Names) -> Option<u64> {
+pub(super) fn load_bias(profile: &Profile, binary: &Binary) -> Option<u64> {
     if !binary.is_pie() {
         return Some(0);
     }
@@ -143,9 +143,9 @@ pub(super) fn load_bias(profile: &Profile, binary: &Binary, names: &Names) -> Op
         lowest.entry(function).and_modify(|low: &mut u64| *low = address.min(*low)).or_insert(address);
     }
     lowest.retain(|&function, _| !is_address(profile.function_name(function)));
-    let functions: Vec<_> = lowest.keys().copied().collect();
+    let functions: Vec<_> = lowest.keys().map(|&function| profile.function_name(function)).collect();
     let mut votes = BTreeMap::<u64, usize>::new();
-    for (found, &address) in names.find(&functions).iter().zip(lowest.values()) {
+    for (found, &address) in names::find(binary, &functions).iter().zip(lowest.values()) {
         for symbol in found.iter().flat_map(|found| &found.symbols).map(|&symbol| binary.symbol(symbol)) {
             // The entry is missing when counting began inside the function.
             let distance = address.checked_sub(symbol.address).filter(|distance| distance % PAGE < symbol.size);

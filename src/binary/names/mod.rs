@@ -1,0 +1,116 @@
+//! Matching by name.
+
+mod cpp;
+mod rust;
+mod spelling;
+mod suffix;
+mod words;
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::demangle::{self, is_rust};
+use super::symbols::unversioned;
+use super::{Binary, Method, SymbolId};
+pub(super) use rust::owner;
+pub(super) use suffix::split;
+
+/// Valgrind's name for `_start` and the C library's functions between it and `main`.
+pub(super) const BELOW_MAIN: &str = "(below main)";
+const STARTERS: [&str; 4] = ["_start", "__libc_start_main", "__libc_start_call_main", "generic_start_main"];
+
+/// Whether valgrind knew no name and wrote the address.
+pub(crate) fn is_address(name: &str) -> bool {
+    name.starts_with("0x") || name == "???"
+}
+
+/// The symbols that a function may be: sorted, and at least one.
+#[derive(Clone, Debug)]
+pub(super) struct Found {
+    pub method: Method,
+    pub symbols: Vec<SymbolId>,
+}
+
+impl Found {
+    fn new(method: Method, symbols: impl IntoIterator<Item = SymbolId>) -> Option<Self> {
+        let mut symbols = Vec::from_iter(symbols);
+        symbols.sort_unstable();
+        symbols.dedup();
+        (!symbols.is_empty()).then_some(Self { method, symbols })
+    }
+}
+
+/// One name of a symbol, cut before its suffix.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    symbol: SymbolId,
+    stem: &'a str,
+    suffix: &'a str,
+}
+
+/// Whether valgrind could have given the symbol this name. It errs toward yes, and needs no index.
+pub(super) fn may_mean(binary: &Binary, name: &str, symbol: SymbolId) -> bool {
+    let name = unversioned(name);
+    let spells = |raw: &str| match (split(raw).0, split(name).0) {
+        (raw, name) if is_rust(raw) => demangle::rust(raw).is_none_or(|text| rust::may_be(name, &text)),
+        (raw, name) => raw.starts_with("_Z") && name.contains('(') && words::are_all_in(name, raw),
+    };
+    // Empty names are those that are not UTF-8.
+    let same = |raw: &str| raw == name || raw.is_empty() || name == BELOW_MAIN && STARTERS.contains(&raw);
+    is_address(name) || binary.raw_names(symbol).any(same) || !is_mangled(name) && binary.raw_names(symbol).any(spells)
+}
+
+fn is_mangled(name: &str) -> bool {
+    name.starts_with("_Z") || name.starts_with("_R")
+}
+
+/// The symbols that each name may mean.
+pub(super) fn find(binary: &Binary, names: &[&str]) -> Vec<Option<Found>> {
+    let mut found: Vec<_> = names.iter().map(|name| exact(binary, name)).collect();
+    let open: Vec<_> = (0..names.len()).filter(|&name| found[name].is_none() && !is_address(names[name])).collect();
+    if open.is_empty() {
+        return found;
+    }
+    let (stems, suffixes): (Vec<_>, Vec<_>) = open.iter().map(|&name| split(unversioned(names[name]))).unzip();
+
+    let mut by_stem: HashMap<_, _> = stems.iter().map(|&stem| (stem, Vec::new())).collect();
+    let (mut rust_symbols, mut cpp_symbols) = (Vec::new(), Vec::new());
+    for symbol in binary.symbol_ids() {
+        for (stem, suffix) in binary.raw_names(symbol).map(split) {
+            let candidate = Candidate { symbol, stem, suffix };
+            by_stem.get_mut(stem).into_iter().for_each(|same| same.push(candidate));
+            if is_rust(stem) {
+                rust_symbols.push(candidate);
+            } else if stem.starts_with("_Z") {
+                cpp_symbols.push(candidate);
+            }
+        }
+    }
+    let rust = rust::Index::new(&rust_symbols);
+    let cpp = cpp::find(&cpp_symbols, &stems);
+    for (((name, stem), suffix), cpp) in open.into_iter().zip(stems).zip(suffixes).zip(cpp) {
+        let closest = |method, candidates: &[Candidate]| Found::new(method, suffix::closest(suffix, candidates));
+        found[name] = closest(Method::Symbol, &by_stem[stem])
+            .or_else(|| closest(Method::Demangled, &cpp))
+            .or_else(|| closest(Method::Demangled, &rust.find(&readable_rust(stem))));
+    }
+    found
+}
+
+/// Another build gives a Rust function another hash.
+pub(super) fn readable_rust(stem: &str) -> Cow<'_, str> {
+    demangle::rust(stem).map_or(Cow::Borrowed(stem), Cow::Owned)
+}
+
+fn exact(binary: &Binary, name: &str) -> Option<Found> {
+    if name == BELOW_MAIN {
+        return Found::new(Method::Symbol, STARTERS.iter().flat_map(|raw| binary.symbols_named(raw)));
+    }
+    // Valgrind passes over symbols without a size, such as those of the C runtime.
+    if let Some(address) = name.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok()) {
+        let starts_there = |&id: &SymbolId| binary.symbol(id).address == address && !binary.symbol(id).sized;
+        return Found::new(Method::Symbol, binary.symbol_at(address).filter(starts_there));
+    }
+    Found::new(Method::Symbol, binary.symbols_named(name))
+}
