@@ -51,8 +51,7 @@ impl Addresses {
 
 /// Sorts by key, and leaves one item of each with the sum of their counts.
 pub(super) fn sum_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K, count: impl Fn(&mut T) -> &mut u64) {
-    // The stable sort gains from the rising runs that a profile is made of.
-    items.sort_by_key(&key);
+    items.sort_unstable_by_key(&key);
     items.dedup_by(|later, kept| {
         let same = key(later) == key(kept);
         if same {

@@ -50,6 +50,14 @@ pub(super) fn aarch64(word: u32, address: u64) -> Flow {
     }
 }
 
+/// Where the direct jump or call at an address goes.
+pub(super) fn target(binary: &Binary, address: u64) -> Option<u64> {
+    match decode(binary, address)? {
+        (_, Flow::To(target)) => Some(target),
+        _ => None,
+    }
+}
+
 /// The first address at which the code cannot have done what the profile says.
 pub(super) fn contradiction(binary: &Binary, addresses: &Addresses) -> Option<u64> {
     let ran = |address| addresses.instructions.binary_search_by_key(&address, |&(address, _)| address).is_ok();

@@ -97,7 +97,7 @@ impl Matcher<'_> {
                 return Err(Unplaced::OtherBuild);
             }
         }
-        let placement = match place(profile, binary, &objects, load_bias(profile, binary)) {
+        let placement = match place(profile, binary, &objects, load_bias(profile, binary, &objects)) {
             Err(Unplaced::Absent) if objects != candidates => Err(Unplaced::OtherBuild),
             placement => placement,
         }?;

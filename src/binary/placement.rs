@@ -93,8 +93,10 @@ pub(super) fn place(
     addresses.settle();
     sum_by_key(&mut costs, |&(function, symbol, _)| (function, symbol), |(_, _, cost)| cost);
 
-    let named_alike =
-        costs.iter().all(|&(function, symbol, _)| names::may_mean(binary, profile.function_name(function), symbol));
+    // After a jump into the middle of another symbol, valgrind keeps the name of the function that jumped.
+    let named_alike = costs.chunk_by(|a, b| a.0 == b.0).all(|symbols| {
+        symbols.iter().any(|&(function, symbol, _)| names::may_mean(binary, profile.function_name(function), symbol))
+    });
     if !named_alike || code::contradiction(binary, &addresses).is_some() {
         return Err(Unplaced::OtherBuild);
     }
@@ -134,7 +136,7 @@ fn stray_addresses(profile: &Profile) -> impl Iterator<Item = (FunctionId, u64)>
 }
 
 /// Where the binary was loaded: the whole number of pages between most `ob=???` functions and their symbols.
-pub(super) fn load_bias(profile: &Profile, binary: &Binary) -> Option<u64> {
+pub(super) fn load_bias(profile: &Profile, binary: &Binary, objects: &[NameId]) -> Option<u64> {
     if !binary.is_pie() {
         return Some(0);
     }
@@ -150,6 +152,15 @@ pub(super) fn load_bias(profile: &Profile, binary: &Binary) -> Option<u64> {
             // The entry is missing when counting began inside the function.
             let distance = address.checked_sub(symbol.address).filter(|distance| distance % PAGE < symbol.size);
             distance.into_iter().for_each(|distance| *votes.entry(distance - distance % PAGE).or_default() += 1);
+        }
+    }
+    // A stripped copy has no names, but its direct calls out of `.text` give the distance too.
+    let object = |record| profile.function(profile.record(record).function).object;
+    for call in profile.measurements().call_sites.rows().map(|row| row.key) {
+        if object(call.callee) == NameId::UNKNOWN && objects.contains(&object(call.site.record)) {
+            let distance = code::target(binary, call.site.address).and_then(|target| call.target.checked_sub(target));
+            let distance = distance.filter(|distance| distance % PAGE == 0);
+            distance.into_iter().for_each(|distance| *votes.entry(distance).or_default() += 1);
         }
     }
     votes.into_iter().max_by_key(|&(_, votes)| votes).map(|(bias, _)| bias)

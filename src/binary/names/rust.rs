@@ -40,6 +40,11 @@ impl<'a> Index<'a> {
             symbols.filter(|symbol| Some(Mangling::of_symbol(symbol.stem)) != mangling).collect()
         };
         let outline = Outline::new(name);
+        if outline.of_trait.is_some() && name.strip_prefix('<').is_some_and(is_parameter) {
+            // A blanket implementation, which v0 spells with each type that it serves.
+            let serves = |other: &&Outline| (&other.of_trait, &other.path) == (&outline.of_trait, &outline.path);
+            return self.by_outline.keys().filter(serves).flat_map(others).collect();
+        }
         let found = others(&outline);
         if found.is_empty() && mangling != Some(Mangling::Legacy) && outline.of_trait.is_some() {
             // A blanket implementation, which the legacy mangling spells `<T as Trait>`.
@@ -79,10 +84,6 @@ impl Mangling {
 
     /// `None` if both would spell it so.
     fn of_text(text: &str) -> Option<Self> {
-        let is_parameter = |argument: &str| {
-            let name = argument.split([',', '>', ' ']).next().unwrap_or_default();
-            name.starts_with(char::is_uppercase) && !name.contains(':')
-        };
         let arguments = || text.split('<').skip(1);
         if text.contains("{{") || text.contains("::<impl ") || arguments().any(is_parameter) {
             return Some(Self::Legacy);
@@ -91,6 +92,12 @@ impl Mangling {
         let instance = text.contains("::<") || text.starts_with('<') && arguments().count() > 1;
         (inherent || instance || text.contains("::{")).then_some(Self::V0)
     }
+}
+
+/// Whether the text begins with a generic parameter. Any other type has a path or is a primitive.
+fn is_parameter(text: &str) -> bool {
+    let name = text.split([',', '>', ' ']).next().unwrap_or_default();
+    name.starts_with(char::is_uppercase) && !name.contains(':')
 }
 
 /// The text less blanks, and less the type that older demanglers add to a constant, as in `3: usize`.

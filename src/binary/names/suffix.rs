@@ -2,7 +2,7 @@
 
 use super::Candidate;
 use crate::binary::SymbolId;
-use crate::binary::demangle::legacy_rust_length;
+use crate::binary::demangle::{is_rust, legacy_rust_length};
 
 /// Cuts `f.isra.0`, or `f(int) [clone .isra.0]`, into a stem and a suffix.
 pub(in crate::binary) fn split(name: &str) -> (&str, &str) {
@@ -10,8 +10,8 @@ pub(in crate::binary) fn split(name: &str) -> (&str, &str) {
     let at = if name.ends_with(']') {
         name.find(" [clone .")
     } else {
-        // Dots are also found in Rust's legacy paths, and in `printf(char const*, ...)`.
-        let plain = |&at: &usize| at > 0 && !name[at..].contains([')', '>', ':']);
+        // Dots are also found in Rust's legacy paths, in `{{vtable.shim}}` and in `printf(char const*, ...)`.
+        let plain = |&at: &usize| at > 0 && !name[at..].contains([')', '>', '}', ':']);
         dot().and_then(|at| legacy_rust_length(name).or(Some(at).filter(plain)))
     };
     name.split_at(at.unwrap_or(name.len()))
@@ -34,7 +34,7 @@ pub(super) fn closest(wanted: &str, candidates: &[Candidate]) -> Vec<SymbolId> {
         (false, true) => None,
         (true, false) => Some(3),
         // Valgrind drops the suffix when it demangles a Rust name, so its absence says nothing.
-        _ if pieces(wanted).eq(pieces(suffix)) && !crate::binary::demangle::is_rust(stem) => Some(0),
+        _ if pieces(wanted).eq(pieces(suffix)) && !is_rust(stem) => Some(0),
         _ if kinds(wanted).eq(kinds(suffix)) => Some(1),
         _ => Some(2),
     };

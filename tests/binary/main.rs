@@ -1,0 +1,12 @@
+//! Binaries from real compilers, matched with profiles from valgrind.
+
+mod aarch64;
+mod benchmarks;
+mod builds;
+mod c;
+mod cpp;
+mod elf;
+mod lab;
+#[allow(dead_code, unused_imports)]
+#[path = "../cli/support/mod.rs"]
+mod support;
