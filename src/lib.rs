@@ -31,6 +31,7 @@ mod groups;
 mod id;
 pub mod layout;
 pub mod output;
+mod parallel;
 pub mod plan;
 pub mod profile;
 mod text;

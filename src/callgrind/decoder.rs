@@ -114,7 +114,8 @@ impl<'a> Decoder<'a> {
 
     /// A last line without a line feed may be the stump of a longer one.
     fn last_line(&mut self, chunk: &Chunk) -> Result<(), Cause> {
-        match Ending::of(&self.header) {
+        self.file.line = self.file.lines;
+        match self.ending() {
             Ending::Truncated(closing) if !chunk.text().starts_with(closing.as_bytes()) => self.file.lines += 1,
             Ending::Aborted => _ = self.lines(chunk),
             _ => self.lines(chunk)?,
@@ -201,8 +202,9 @@ impl<'a> Decoder<'a> {
             self.header = if matches!(key, "====" | "version") { Header::default() } else { self.header.next() };
         }
         self.file.part_is_open |= key != "====";
-        self.header.set(key, value.trim())?;
-        self.header.producer = self.header.producer.with_events(&self.header, self.file.line);
+        self.header.set(key, value.trim_ascii())?;
+        self.header.starts_like_cachegrind |=
+            self.file.line == 2 && self.header.command.is_some() && line.starts_with("events: Ir");
         Ok(())
     }
 
@@ -227,8 +229,13 @@ impl<'a> Decoder<'a> {
         if self.file.part_is_open { self.end_part() } else { Ok(()) }
     }
 
+    fn ending(&self) -> Ending {
+        let has_calls = self.body.as_ref().is_some_and(|body| !body.part.measurements.calls.is_empty());
+        Ending::of(&self.header, !has_calls && self.file.line > 50)
+    }
+
     fn end_part(&mut self) -> Result<(), Cause> {
-        let ending = Ending::of(&self.header);
+        let ending = self.ending();
         let place = format!("{}:{}", self.file.name, self.file.line);
         match ending {
             Ending::Truncated(line) if !self.request.allow_truncated => return Err(Cause::Truncated(line)),

@@ -36,12 +36,6 @@ impl Producer {
         if self == Self::Unnamed && caches { Self::Cachegrind } else { self }
     }
 
-    /// Without its cache simulation, it starts with just `cmd:` and `events:`.
-    pub(super) fn with_events(self, header: &Header, line: u64) -> Self {
-        let bare = line == 2 && header.command.is_some() && header.events.first().is_some_and(|event| event == "Ir");
-        if self == Self::Unnamed && bare { Self::Cachegrind } else { self }
-    }
-
     /// What an apostrophe in a name may start.
     pub(super) fn marks(self) -> Marks {
         match self {
@@ -86,8 +80,11 @@ pub(super) enum Ending {
 }
 
 impl Ending {
-    pub fn of(header: &Header) -> Self {
-        match header.producer {
+    /// Without its cache simulation, cachegrind starts with just `cmd:` and `events:`. So may a
+    /// file written by hand, but that is not `long_and_flat`.
+    pub fn of(header: &Header, long_and_flat: bool) -> Self {
+        let unsigned = header.producer == Producer::Unnamed && header.starts_like_cachegrind && long_and_flat;
+        match if unsigned { Producer::Cachegrind } else { header.producer } {
             Producer::Callgrind | Producer::Xtree | Producer::Regrind if header.totals.is_none() => {
                 Self::Truncated("totals:")
             }

@@ -21,6 +21,7 @@ pub(crate) struct Header {
     pub(super) exact_marks: bool,
     pub(super) totals: Option<Vec<Cost>>,
     pub(super) has_summary: bool,
+    pub(super) starts_like_cachegrind: bool,
     /// Whether this part has an `events:` line of its own.
     pub(super) has_events: bool,
 }

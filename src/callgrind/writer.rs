@@ -29,7 +29,7 @@ pub(crate) fn write(contents: &Contents, out: &mut dyn Write) -> io::Result<()> 
     for (name, formula) in contents.formulas {
         writeln!(out, "event: {name} = {formula}")?;
     }
-    let events: Vec<String> = contents.events.iter().map(|event| event.split_whitespace().collect()).collect();
+    let events: Vec<String> = contents.events.iter().map(|event| event.split_ascii_whitespace().collect()).collect();
     writeln!(out, "events: {}", events.join(" "))?;
     let mut writer =
         Writer { out, contents, objects: Ids::default(), files: Ids::default(), functions: Ids::default() };

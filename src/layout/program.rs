@@ -16,6 +16,8 @@ pub struct Node {
     pub heat: u64,
     /// Orders nodes by their first call.
     pub first_run: Option<u32>,
+    /// Whether the linker may move other code with it, so that its room is not known.
+    pub attached: bool,
 }
 
 /// A byte of a node.

@@ -1,6 +1,6 @@
 //! Decides what to change in a binary: puts its symbols to the algorithms, and their answers back.
 
-pub mod likely;
+mod likely;
 mod order;
 mod program;
 

@@ -4,6 +4,7 @@ use super::program::{self, SymbolProgram};
 use super::{Error, Score, likely};
 use crate::binary::{Binary, Execution, SymbolId};
 use crate::layout::{self, Locality, NodeId, Program};
+use crate::parallel::join;
 use crate::profile::{FunctionId, Profile};
 
 /// A way to order functions.
@@ -57,14 +58,10 @@ pub fn order_symbols(binary: &Binary, execution: &Execution, algorithm: Algorith
     let thorough = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
     let SymbolProgram { program, members, present } = SymbolProgram::new(binary, execution, true);
     let locality = Locality::new(&program);
-    let (choice, spare) = std::thread::scope(|scope| {
-        let spare = scope.spawn(|| {
-            (if thorough { likely::likely_to_run(binary, execution) } else { Vec::new() }, locality.score(&present))
-        });
-        (choose(&program, &locality, algorithm, true), spare.join())
-    });
-    let (Choice { algorithm, order, score, candidates }, (likely, present)) =
-        (choice?, spare.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+    let extras =
+        || (if thorough { likely::likely_to_run(binary, execution) } else { Vec::new() }, locality.score(&present));
+    let (choice, (likely, present)) = join(|| choose(&program, &locality, algorithm, true), extras);
+    let Choice { algorithm, order, score, candidates } = choice?;
     let ran = |id: &SymbolId| execution.usage[id.index()].ran;
     let mut symbols: Vec<_> = order.iter().flat_map(|node| &members[node.index()]).copied().filter(ran).collect();
     let hot_bytes = symbols.iter().fold(0, |bytes: u64, &id| bytes.saturating_add(binary.symbol(id).size));
@@ -104,8 +101,9 @@ fn choose(program: &Program, locality: &Locality, wanted: Algorithm, sized: bool
     if wanted != Algorithm::Auto {
         return attempt(wanted);
     }
-    let others = [Algorithm::C3, Algorithm::Startup, Algorithm::Pages].into_iter().flat_map(attempt);
-    Ok(others.fold(attempt(Algorithm::PettisHansen)?, |best, other: Choice| {
+    let quick = || (attempt(Algorithm::PettisHansen), [Algorithm::C3, Algorithm::Startup].map(attempt));
+    let (pages, (first, others)) = join(|| attempt(Algorithm::Pages), quick);
+    Ok(others.into_iter().chain([pages]).flatten().fold(first?, |best, other: Choice| {
         let candidates = [&best.candidates[..], &other.candidates].concat();
         Choice { candidates, ..if other.score.beats(&best.score) { other } else { best } }
     }))

@@ -38,6 +38,7 @@ impl SymbolProgram {
                 places[id.index()] = Some(Place { node: NodeId(nodes.len() as u32), offset });
                 present.extend((id == first).then(|| binary.symbol(id).address.saturating_sub(offset.into())));
                 node.size = (u64::from(offset) + binary.symbol(id).size.min(LARGEST)).min(LARGEST) as u32;
+                node.attached |= namesakes.len() > 1 || !stands_alone(binary, id);
                 node.heat = node.heat.saturating_add(usage.cost);
                 node.first_run = node.first_run.into_iter().chain(usage.first_run).min();
             }
@@ -75,6 +76,16 @@ impl SymbolProgram {
         let start = text.map_or(0, |text| text.address);
         Self { program: Program { nodes, calls, call_offsets, counts, start }, members, present }
     }
+}
+
+/// Whether a symbol looks like all of an aligned section. Start-up code and static initialisers share theirs.
+fn stands_alone(binary: &Binary, id: SymbolId) -> bool {
+    let symbol = binary.symbol(id);
+    let next = binary.symbols().get(id.index() + 1);
+    symbol.sized
+        && symbol.address.is_multiple_of(16)
+        && next.is_some_and(|next| next.address == symbol.address.saturating_add(symbol.size).saturating_add(15) & !15)
+        && !["_GLOBAL__", "__cxx_global", "_start"].iter().any(|prefix| binary.name(id).starts_with(prefix))
 }
 
 /// No function is this large. A damaged symbol must not make the algorithms allocate by its size.
@@ -118,6 +129,7 @@ pub(super) fn of_functions(profile: &Profile, wanted: &[bool]) -> (Program, Vec<
             size: 8 * (heat / costs.calls.max(1)).clamp(4, 256) as u32,
             heat,
             first_run: profile.function(id).first_run,
+            attached: true,
         }
     };
     let calls = graph.edges().filter_map(|edge| {

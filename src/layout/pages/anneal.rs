@@ -5,12 +5,20 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use super::footprints::{Footprints, SetId};
-use super::knob;
-use crate::layout::program::{ALIGNMENT, PAGE};
+use super::partners::partners;
 
-const PARTNERS: usize = 12;
-/// A function's partners are judged on this many of its windows.
-const PARTNER_SAMPLE: usize = 48;
+use crate::layout::program::{ALIGNMENT, PAGE};
+use crate::parallel::both;
+
+const MOVES_PER_ITEM: usize = 200;
+const ROUNDS: usize = 64;
+/// How much worse a move may make the layout at first, in units of an item's sampling noise.
+const FIRST_HEAT: f64 = 0.8;
+/// What one more cache line costs, against one more page. Where a function starts in a line
+/// decides how many it takes.
+const LINE_WEIGHT: f64 = 0.15;
+/// The pages that go to one thread together.
+const STRIPE: usize = 48;
 
 /// An item and its address.
 type Placed = (u32, u64);
@@ -21,12 +29,18 @@ struct Page {
     items: Vec<u32>,
     /// The windows that touch it, in the first slice and in the others.
     cost: [i64; 2],
+    /// A hash of the sets that the cost is of. Most moves leave most pages' sets as they were.
+    contents: u64,
 }
 
+#[derive(Clone)]
 struct Annealer<'a> {
     footprints: &'a Footprints,
-    starts: &'a mut [u64],
+    starts: Vec<u64>,
     pages: Vec<Page>,
+    /// The pages that this thread may change.
+    owned: Vec<bool>,
+
     bounds: Range<u64>,
     rng: Rng,
     /// The move being tried: items and their new addresses, or after `swap_in` their old ones.
@@ -37,76 +51,42 @@ struct Annealer<'a> {
     row: Vec<Placed>,
 }
 
-pub(super) fn anneal(footprints: &Footprints, starts: &mut [u64], start: u64) {
+/// Moves the items at `starts`, none below `start`.
+pub(super) fn anneal(footprints: &Footprints, starts: Vec<u64>, start: u64) -> Vec<u64> {
     let items = &footprints.items;
-    let Some(end) = starts.iter().zip(items).map(|(start, item)| start + item.room).max() else { return };
-    let bounds = start..end.next_multiple_of(PAGE);
-    let pages = vec![Page::default(); (bounds.end / PAGE) as usize];
-    let mut annealer = Annealer {
-        footprints,
-        starts,
-        pages,
-        bounds,
-        rng: Rng::with_seed(0xa22ea1),
-        changes: Vec::new(),
-        touched: Vec::new(),
-        sets: Vec::new(),
-        row: Vec::new(),
-    };
-    annealer.changes = (0..).zip(annealer.starts.iter().copied()).collect();
-    annealer.index_pages();
+    let Some(end) = starts.iter().zip(items).map(|(start, item)| start + item.room).max() else { return starts };
+    let mut layout = Annealer::new(footprints, starts, start..end.next_multiple_of(PAGE));
     let partners = partners(footprints);
     // Hot items matter more, but are also fewer.
-    let turns: Vec<u32> = (0..)
-        .zip(items)
-        .flat_map(|(id, item)| std::iter::repeat_n(id, (item.windows.len() as f64).powf(knob("POW", 0.5)) as usize))
-        .collect();
-    let moves = knob("MOVES", 400.0) as usize * items.len();
-    let temp = knob("TEMP", 0.5);
-    let mut acc = 0;
-    let mut tried = 0;
-    eprintln!(
-        "cost {} pages {}",
-        annealer.pages.iter().map(|p| p.cost[0] + p.cost[1]).sum::<i64>(),
-        annealer.pages.len()
-    );
-    for step in 0..moves {
-        let item = turns[annealer.rng.usize(..turns.len())];
-        let heat = temp * (1.0 - step as f64 / moves as f64) * (items[item as usize].windows.len() as f64).sqrt();
-        let slack = heat * annealer.rng.f64() * annealer.rng.f64() * 4.0;
-        let partner = annealer.rng.choice(&partners[item as usize]).copied();
-        if annealer.propose(item, partner) {
-            tried += 1;
-            acc += usize::from(annealer.try_move(slack as i64));
-        }
-    }
-    eprintln!(
-        "cost {} tried {tried} accepted {acc}",
-        annealer.pages.iter().map(|p| p.cost[0] + p.cost[1]).sum::<i64>()
-    );
-}
+    let weight = |item: u32| (items[item as usize].windows.len() as f64).sqrt();
+    let turns: Vec<_> =
+        (0..items.len() as u32).flat_map(|item| std::iter::repeat_n(item, weight(item) as usize)).collect();
+    let mut rng = Rng::with_seed(1);
 
-/// For each item, those whose windows are most like its own.
-fn partners(footprints: &Footprints) -> Vec<Vec<u32>> {
-    let mut shared = vec![0u32; footprints.items.len()];
-    let of = |(id, item): (usize, &super::footprints::Item)| {
-        let (sample, mut met) = (&item.windows[..item.windows.len().min(PARTNER_SAMPLE)], Vec::new());
-        for &other in sample.iter().flat_map(|&window| &footprints.members[window as usize]) {
-            met.extend((shared[other as usize] == 0).then_some(other));
-            shared[other as usize] += 1;
-        }
-        let likeness = |other: u32| {
-            let both = std::mem::take(&mut shared[other as usize]) as f32 / sample.len() as f32;
-            (both * both / footprints.items[other as usize].windows.len().max(item.windows.len() / 2) as f32, other)
-        };
-        let mut ranked: Vec<_> = met.into_iter().map(likeness).filter(|&(_, other)| other as usize != id).collect();
-        let count = knob("PARTNERS", PARTNERS as f64) as usize;
-        if ranked.len() > count {
-            ranked.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        }
-        ranked.iter().take(count).map(|&(_, other)| other).collect()
-    };
-    footprints.items.iter().enumerate().map(of).collect()
+    for round in 0..ROUNDS {
+        let heat = FIRST_HEAT * (1.0 - (round + 1) as f64 / ROUNDS as f64);
+        // Two threads each work on their own stripes of pages, which are drawn anew each round.
+        let (seed, shift) = (rng.u64(..), rng.usize(..STRIPE));
+        let owners: Vec<_> = (0..layout.pages.len() / STRIPE + 2).map(|_| rng.usize(..2)).collect();
+        let halves = both(|half| {
+            let owned = (0..layout.pages.len()).map(|page| owners[(page + shift) / STRIPE] == half).collect();
+            let mut layout = Annealer { owned, rng: Rng::with_seed(seed ^ half as u64), ..layout.clone() };
+            let turns: Vec<_> = turns.iter().copied().filter(|&item| layout.owns(item)).collect();
+            for _ in 0..(MOVES_PER_ITEM * items.len() / ROUNDS / 2).min(turns.len() * MOVES_PER_ITEM) {
+                let item = turns[layout.rng.usize(..turns.len())];
+                let slack = 4.0 * heat * weight(item) * layout.rng.f64() * layout.rng.f64();
+                let partners = &partners[item as usize];
+                let skipped = layout.rng.usize(..=partners.len());
+                let partner = partners[skipped..].iter().chain(partners).copied().find(|&partner| layout.owns(partner));
+                if layout.propose(item, partner) {
+                    layout.try_move(slack as i64);
+                }
+            }
+            layout
+        });
+        halves.into_iter().for_each(|half| layout.adopt(half));
+    }
+    layout.starts
 }
 
 fn pages_of(start: u64, room: u64) -> Range<usize> {
@@ -117,7 +97,7 @@ fn bytes_of(pages: Range<usize>) -> Range<u64> {
     pages.start as u64 * PAGE..pages.end as u64 * PAGE
 }
 
-impl Annealer<'_> {
+impl<'a> Annealer<'a> {
     fn room(&self, item: u32) -> u64 {
         self.footprints.items[item as usize].room
     }
@@ -126,15 +106,32 @@ impl Annealer<'_> {
         self.starts[item as usize]..self.starts[item as usize] + self.room(item)
     }
 
-    fn index_pages(&mut self) {
-        self.touched = (0..self.pages.len()).map(|page| (page, 0..0, [0; 2])).collect();
-        for (item, start) in std::mem::take(&mut self.changes) {
-            pages_of(start, self.room(item)).for_each(|page| self.pages[page].items.push(item));
+    fn new(footprints: &'a Footprints, starts: Vec<u64>, bounds: Range<u64>) -> Self {
+        let mut pages = vec![Page::default(); (bounds.end / PAGE) as usize];
+        for ((id, item), &start) in (0..).zip(&footprints.items).zip(&starts) {
+            pages_of(start, item.room).for_each(|page| pages[page].items.push(id));
         }
-        self.gather_sets();
-        self.count(0);
-        self.count(1);
-        self.commit();
+        let touched = (0..pages.len()).map(|page| (page, 0..0, [0; 2])).collect();
+        let (owned, changes, sets, row) = Default::default();
+        let mut this =
+            Self { footprints, starts, pages, owned, bounds, rng: Rng::with_seed(0), changes, touched, sets, row };
+        this.gather_sets();
+        this.count(0);
+        this.count(1);
+        this.commit();
+        this
+    }
+
+    fn owns(&self, item: u32) -> bool {
+        pages_of(self.starts[item as usize], self.room(item)).all(|page| self.owned[page])
+    }
+
+    /// Takes over the pages that another thread worked on.
+    fn adopt(&mut self, other: Self) {
+        for (index, page) in other.pages.into_iter().enumerate().filter(|&(index, _)| other.owned[index]) {
+            page.items.iter().for_each(|&item| self.starts[item as usize] = other.starts[item as usize]);
+            self.pages[index] = page;
+        }
     }
 
     /// Fills `changes` with a move of `item`. False if it does not fit.
@@ -155,7 +152,7 @@ impl Annealer<'_> {
         let (mut leaving, mut count, mut freed) = ([item; 5], 1, 0);
         let wanted = self.room(item).min(PAGE) * self.rng.u64(..5) / 4;
         for &other in neighbours[first..].iter().take(4).take_while(|&&other| other != item) {
-            if freed >= wanted {
+            if freed >= wanted || !self.owns(other) {
                 break;
             }
             (leaving[count], count, freed) = (other, count + 1, freed + self.room(other));
@@ -191,6 +188,9 @@ impl Annealer<'_> {
         upwards: bool,
         leaving: &[u32],
     ) -> Option<Range<u64>> {
+        if self.owned[pages.clone()].contains(&false) {
+            return None;
+        }
         let mut free = bytes_of(pages.clone());
         free.start = free.start.max(self.bounds.start);
         let (whole, mut row, mut needed) = (free.clone(), std::mem::take(&mut self.row), 0);
@@ -209,7 +209,13 @@ impl Annealer<'_> {
                 |&(item, at)| if upwards { at < start } else { at + self.room(item) / 2 < middle || at < start },
             );
         let mut at = start;
-        row.splice(place..place, run.iter().map(|&item| (item, (at, at += self.room(item)).0)));
+        row.splice(
+            place..place,
+            run.iter().map(|&item| {
+                at += self.room(item);
+                (item, at - self.room(item))
+            }),
+        );
         row.iter().for_each(|&(item, _)| needed += self.room(item));
         let fits = free.start + needed <= free.end;
         for up in [upwards, !upwards, upwards].into_iter().filter(|_| fits) {
@@ -228,7 +234,12 @@ impl Annealer<'_> {
     }
 
     /// Keeps the move if it costs at most `slack` more.
-    fn try_move(&mut self, slack: i64) -> bool {
+    fn try_move(&mut self, slack: i64) {
+        let more_lines = |&(item, start): &Placed| {
+            let (old, item) = (self.starts[item as usize], &self.footprints.items[item as usize]);
+            item.lines(start) - item.lines(old)
+        };
+        let slack = slack - (LINE_WEIGHT * self.changes.iter().map(more_lines).sum::<i64>() as f64) as i64;
         self.touched.clear();
         for &(item, start) in &self.changes {
             let (old, new) = (pages_of(self.starts[item as usize], self.room(item)), pages_of(start, self.room(item)));
@@ -243,13 +254,8 @@ impl Annealer<'_> {
         // Most moves are bad enough for the first slice to tell.
         let slices = self.footprints.slices() as i64;
         let first = self.count(0);
-        let keep = (first - 2) * slices <= 2 * slack && first + self.count(1) <= slack;
-        if keep {
-            self.commit()
-        } else {
-            self.swap_in()
-        }
-        keep
+        let keep = (first - 2) * slices <= slack + slack.abs() && first + self.count(1) <= slack;
+        if keep { self.commit() } else { self.swap_in() }
     }
 
     fn swap_in(&mut self) {
@@ -288,16 +294,22 @@ impl Annealer<'_> {
     fn count(&mut self, stage: usize) -> i64 {
         let slices = if stage == 0 { 0..1 } else { 1..self.footprints.slices() };
         let change = |(page, sets, cost): &mut (usize, Range<usize>, [i64; 2])| {
-            cost[stage] = self.footprints.count(slices.clone(), &self.sets[sets.clone()]);
-            cost[stage] - self.pages[*page].cost[stage]
+            let (page, sets) = (&self.pages[*page], &self.sets[sets.clone()]);
+            cost[stage] = if page.contents == SetId::hash(sets) {
+                page.cost[stage]
+            } else {
+                self.footprints.count(slices.clone(), sets)
+            };
+            cost[stage] - page.cost[stage]
         };
         self.touched.iter_mut().map(change).sum()
     }
 
     fn commit(&mut self) {
         for index in 0..self.touched.len() {
-            let (page, _, cost) = self.touched[index];
-            self.pages[page] = Page { items: self.items_in(page).collect(), cost };
+            let (page, sets, cost) = self.touched[index].clone();
+            self.pages[page] =
+                Page { items: self.items_in(page).collect(), cost, contents: SetId::hash(&self.sets[sets]) };
         }
         let moved = self.changes.iter().map(|&(item, _)| (self.starts[item as usize] / PAGE) as usize);
         for page in moved.chain(self.touched.iter().map(|touched| touched.0)) {

@@ -12,7 +12,8 @@ pub(super) fn fill(program: &Program, footprints: &Footprints, starts: &[u64]) -
     let rest: Vec<_> = c3(program).into_iter().filter(|node| !is_placed[node.index()]).collect();
     // Among functions of one size, the coldest loses least by leaving its caller.
     let filler = |&node: &NodeId| (program.nodes[node.index()].room(), !program.nodes[node.index()].heat, node);
-    let mut fillers: BTreeSet<_> = rest.iter().map(filler).collect();
+    let mut fillers: BTreeSet<_> =
+        rest.iter().filter(|node| !program.nodes[node.index()].attached).map(filler).collect();
     let mut hot: Vec<_> = starts.iter().zip(&footprints.items).collect();
     hot.sort_by_key(|&(&start, _)| start);
     let (mut order, mut at) = (Vec::with_capacity(program.nodes.len()), program.start % PAGE);

@@ -4,22 +4,44 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::knob;
+use crate::groups::Groups;
+use crate::layout::walk::{Block, Walker};
 use crate::layout::{Locality, NodeId};
+use crate::parallel::both;
 
 /// Functions are followed in pieces of this many bytes.
 const PIECE: u32 = 256;
+const LINE: u32 = 64;
 /// Sets of windows are handled in slices of this many words.
 pub(super) const WORDS: usize = 32;
 const SLICE_WINDOWS: usize = 64 * WORDS;
 const MOST_SLICES: usize = 8;
+/// These two bound the time. Colder functions cause a few percent of the misses.
 const MOST_ITEMS: usize = 8000;
+const FEWEST_WINDOWS: usize = 4;
+/// A window ends at this many pieces, which in a good layout are about as many pages as the TLB maps.
+const WINDOW_PIECES: usize = 420;
+/// A burst of the walk is long enough for a few windows.
+const STEPS_PER_PIECE: usize = 60;
 
 pub(super) type Slice = [u64; WORDS];
 
 /// A set of windows in [`Footprints`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct SetId(u32);
+
+impl SetId {
+    /// The same for the same sets in any order, and 0 for none.
+    pub fn hash(sets: &[Self]) -> u64 {
+        let mix = |set: &Self| {
+            (u64::from(set.0) + 1)
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .rotate_left(29)
+                .wrapping_mul(0xbf58_476d_1ce4_e5b9)
+        };
+        sets.iter().map(mix).fold(0, u64::wrapping_add)
+    }
+}
 
 /// A function that is hot enough to be placed with care.
 pub(super) struct Item {
@@ -29,6 +51,8 @@ pub(super) struct Item {
     /// The windows in `whole`.
     pub windows: Vec<u32>,
     pub pieces: Vec<Piece>,
+    /// See [`line_counts`].
+    lines: [i64; 4],
 }
 
 pub(super) struct Piece {
@@ -61,8 +85,12 @@ impl Footprints {
             .ids()
             .flat_map(|id| (first_piece[id.index()]..first_piece[id.index() + 1]).map(move |_| id.0))
             .collect();
-        let slices = (program.nodes.len() / 500 + 1).min(knob("SLICES", MOST_SLICES as f64) as usize);
-        let windows = sample_windows(locality, &spans, owners.len(), slices * SLICE_WINDOWS);
+        let slices = (program.nodes.len() / 500 + 1).min(MOST_SLICES);
+        let [(mut windows, visits), (more, more_visits)] =
+            both(|stream| sample(walker, &spans, owners.len(), stream as u64, slices * SLICE_WINDOWS / 2));
+        windows.extend(more);
+        Rng::with_seed(0).shuffle(&mut windows);
+        let blocks_of = Groups::new(program.nodes.len(), walker.blocks.iter().map(|block| block.node.index()));
 
         let mut by_node = vec![Vec::new(); program.nodes.len()];
         let mut is_seen = vec![false; owners.len()];
@@ -75,8 +103,7 @@ impl Footprints {
                 }
             }
         }
-        let mut hot: Vec<_> =
-            program.ids().filter(|id| by_node[id.index()].len() >= knob("LEAST", 4.0) as usize).collect();
+        let mut hot: Vec<_> = program.ids().filter(|id| by_node[id.index()].len() >= FEWEST_WINDOWS).collect();
         hot.sort_by_key(|id| !by_node[id.index()].len());
         hot.truncate(MOST_ITEMS);
 
@@ -90,7 +117,10 @@ impl Footprints {
             }
         }
         let (mut set_of, mut sets) = (vec![None; owners.len()], 0);
-        let mut fresh = || SetId((sets += 1, sets - 1).1);
+        let mut fresh = || {
+            sets += 1;
+            SetId(sets - 1)
+        };
         let mut item = |node: NodeId| {
             let seen: Vec<_> = (first_piece[node.index()] as usize..first_piece[node.index() + 1] as usize)
                 .filter(|&piece| is_seen[piece])
@@ -106,6 +136,9 @@ impl Footprints {
                 room: program.nodes[node.index()].room(),
                 whole,
                 pieces: pieces.collect(),
+                lines: line_counts(
+                    blocks_of.of(node.index()).map(|block| (walker.blocks[block], visits[block] + more_visits[block])),
+                ),
                 windows: std::mem::take(&mut by_node[node.index()]),
             }
         };
@@ -152,6 +185,10 @@ impl Footprints {
 }
 
 impl Item {
+    /// The cache lines that it takes in all windows together, when it starts at `start`.
+    pub fn lines(&self, start: u64) -> i64 {
+        self.lines[(start / 16 % 4) as usize]
+    }
     /// Adds the sets of what lies in `range` when the item starts at `start`.
     #[inline]
     pub fn sets_within(&self, start: u64, range: &Range<u64>, sets: &mut Vec<SetId>) {
@@ -164,28 +201,55 @@ impl Item {
     }
 }
 
-/// The pieces that run in each window. `spans` has each block's first and last piece.
-fn sample_windows(locality: &Locality, spans: &[(u32, u32)], pieces: usize, count: usize) -> Vec<Vec<u32>> {
+/// The pieces that run in each window, and in how many windows each block runs.
+/// `spans` has each block's first and last piece.
+fn sample(
+    walker: &Walker,
+    spans: &[(u32, u32)],
+    pieces: usize,
+    stream: u64,
+    count: usize,
+) -> (Vec<Vec<u32>>, Vec<u32>) {
     // A small program fits the TLB whole, and is best served by windows in proportion.
-    let full = (knob("FULL", 350.0) as usize).min(pieces / 8 + 2);
-    let steps = knob("STEPS", 60.0) as usize * full;
-    let mut rng = Rng::with_seed(0x9a6e);
-    let (mut windows, mut last_window) = (Vec::with_capacity(count), vec![u32::MAX; pieces]);
+    let full = WINDOW_PIECES.min(pieces / 8 + 2);
+    let steps = STEPS_PER_PIECE * full;
+    let (mut rng, mut windows) = (Rng::with_seed(stream), Vec::with_capacity(count));
+    let (mut piece_seen, mut block_seen) = (vec![usize::MAX; pieces], vec![(u32::MAX, 0); spans.len()]);
     while windows.len() < count {
         let mut window = Vec::new();
-        locality.walker.burst(&mut rng, steps, |block| {
-            for piece in spans[block].0..=spans[block].1 {
-                if std::mem::replace(&mut last_window[piece as usize], windows.len() as u32) != windows.len() as u32 {
-                    window.push(piece);
-                }
+        walker.burst(&mut rng, steps, |block| {
+            let (now, (last, visits)) = (windows.len(), &mut block_seen[block]);
+            if std::mem::replace(last, now as u32) == now as u32 {
+                return;
             }
+            *visits += 1;
+            window.extend(
+                (spans[block].0..=spans[block].1)
+                    .filter(|&piece| std::mem::replace(&mut piece_seen[piece as usize], now) != now),
+            );
             if window.len() >= full {
                 windows.push(std::mem::replace(&mut window, Vec::with_capacity(full)));
             }
         });
         windows.push(window);
     }
-    rng.shuffle(&mut windows);
     windows.truncate(count);
-    windows
+    (windows, block_seen.into_iter().map(|(_, visits)| visits).collect())
+}
+
+/// For each of the four places in a cache line where a function can start, the lines that it takes
+/// in all windows together. `blocks` are its blocks and their windows, by rising offset.
+fn line_counts(blocks: impl Iterator<Item = (Block, u32)> + Clone) -> [i64; 4] {
+    // A block's `last` is where its last instruction starts, and that is mostly a short jump.
+    const LAST_INSTRUCTION: u32 = 2;
+    [0, 16, 32, 48].map(|start| {
+        let lines = |(block, windows): (Block, u32)| {
+            ((start + block.first) / LINE..=(start + block.last + LAST_INSTRUCTION) / LINE)
+                .map(move |line| (line, windows))
+        };
+        let mut lines: Vec<_> = blocks.clone().flat_map(lines).collect();
+        lines.sort_by_key(|&(line, windows)| (line, !windows));
+        lines.dedup_by_key(|&mut (line, _)| line);
+        lines.iter().map(|&(_, windows)| i64::from(windows)).sum()
+    })
 }

@@ -1,11 +1,17 @@
 //! A first layout: fills one page after the other with what runs when the page is mapped anyway.
 
 use super::footprints::{Footprints, SetId, Slice, WORDS};
-use super::knob;
+
 use crate::layout::program::PAGE;
 
 /// Of the items that look best as a whole, this many are tried in the room that is left.
 const TRIED: usize = 12;
+/// What a window that is new to the page takes from the gain of one that is shared.
+const NEW_WINDOW: f64 = 0.4;
+/// Bytes added to each size, so that tiny items do not all go to the first pages.
+const OVERHEAD: f64 = 250.0;
+/// More room than this is filled even with unrelated items.
+const LARGEST_GAP: u64 = 256;
 
 /// The page being filled.
 struct Page {
@@ -22,14 +28,14 @@ pub(super) fn seed(footprints: &Footprints, start: u64) -> Vec<u64> {
     let mut left: Vec<usize> = (0..items.len()).collect();
     let mut page =
         Page { sets: Vec::new(), windows: vec![[0; WORDS]; footprints.slices()], shared: vec![0; items.len()] };
-    let (mut at, alpha) = (start, knob("ALPHA", 0.5));
+    let mut at = start;
     while !left.is_empty() {
         let end = (at / PAGE + 1) * PAGE;
         // The hottest item starts a page, or follows what reaches into it if there is room.
         let hottest = (end - at >= PAGE / 2 || items[left[0]].room <= end - at).then_some(0);
-        let next = page.best(footprints, &left, at, alpha).or(hottest);
-        let next =
-            next.or_else(|| left.iter().position(|&item| items[item].room <= end - at).filter(|_| end - at > 256));
+        let next = page.best(footprints, &left, at).or(hottest);
+        let next = next
+            .or_else(|| left.iter().position(|&item| items[item].room <= end - at).filter(|_| end - at > LARGEST_GAP));
         let Some(next) = next else {
             page.clear();
             at = end;
@@ -70,11 +76,12 @@ impl Page {
     }
 
     /// The place in `left` of the item that gains most for each byte, if any gains.
-    fn best(&self, footprints: &Footprints, left: &[usize], at: u64, alpha: f64) -> Option<usize> {
+    fn best(&self, footprints: &Footprints, left: &[usize], at: u64) -> Option<usize> {
         let end = (at / PAGE + 1) * PAGE;
-        let bias = knob("BIAS", 200.0);
-        let worth =
-            |shared: f64, all: f64, room: u64| (shared - alpha * (all - shared)) / (room.min(end - at) as f64 + bias);
+
+        let worth = |shared: f64, all: f64, room: u64| {
+            (shared - NEW_WINDOW * (all - shared)) / (room.min(end - at) as f64 + OVERHEAD)
+        };
         let estimate = |(place, &item): (usize, &usize)| {
             let (shared, item) = (self.shared[item], &footprints.items[item]);
             let worth = worth(shared.into(), item.windows.len() as f64, item.room);
