@@ -1,6 +1,7 @@
 //! ELF executables and libraries, and a profile in terms of their symbols.
 
 mod addresses;
+pub mod archive;
 mod calls;
 mod code;
 mod coverage;

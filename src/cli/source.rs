@@ -16,7 +16,7 @@ use super::{messages, progress};
 pub struct Source {
     /// Callgrind files, gzipped or not, folders of them, or - for standard input
     #[arg(value_name = "PROFILE", required = true)]
-    profiles: Vec<PathBuf>,
+    pub profiles: Vec<PathBuf>,
     #[command(flatten)]
     pub select: Select,
 }

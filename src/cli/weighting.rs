@@ -7,7 +7,7 @@ use regrind::profile::{PartKind, Profile};
 use super::destination::Destination;
 use super::source::{Needs, Source};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Weighting")]
 pub struct Weighting {
     /// Count every benchmark equally, or else every PROFILE, however long it ran

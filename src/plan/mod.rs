@@ -1,9 +1,11 @@
 //! Decides what to change in a binary: puts its symbols to the algorithms, and their answers back.
 
 mod likely;
+mod mark_hot;
 mod order;
 mod program;
 
+pub use mark_hot::{Amount, Marks, mark_hot};
 pub use order::{Algorithm, SymbolOrder, order_functions, order_symbols};
 
 pub use crate::layout::Score;

@@ -9,6 +9,8 @@ mod flame;
 mod hostile_names;
 mod limits;
 mod many_inputs;
+#[cfg(target_os = "linux")]
+mod mark_hot;
 mod merge;
 mod order;
 #[cfg(target_os = "linux")]

@@ -67,7 +67,26 @@ fn is_mangled(name: &str) -> bool {
 
 /// The symbols that each name may mean.
 pub(super) fn find(binary: &Binary, names: &[&str]) -> Vec<Option<Found>> {
-    let mut found: Vec<_> = names.iter().map(|name| exact(binary, name)).collect();
+    let symbols = binary.symbol_ids().flat_map(|symbol| binary.raw_names(symbol).map(move |raw| (symbol, raw)));
+    complete(names.iter().map(|name| exact(binary, name)).collect(), symbols, names)
+}
+
+/// For each raw name of code that is not linked yet, whether one of `names` may mean it.
+pub(super) fn meant(raw: &[&str], names: &[&str]) -> Vec<bool> {
+    let symbols = raw.iter().enumerate().map(|(index, &raw)| (SymbolId::new(index), raw));
+    let mut meant = vec![false; raw.len()];
+    for found in complete(vec![None; names.len()], symbols, names).into_iter().flatten() {
+        found.symbols.iter().for_each(|symbol| meant[symbol.index()] = true);
+    }
+    meant
+}
+
+/// Looks among `symbols` for the names that were not `found` yet.
+fn complete<'a>(
+    mut found: Vec<Option<Found>>,
+    symbols: impl Iterator<Item = (SymbolId, &'a str)>,
+    names: &[&str],
+) -> Vec<Option<Found>> {
     let open: Vec<_> = (0..names.len()).filter(|&name| found[name].is_none() && !is_address(names[name])).collect();
     if open.is_empty() {
         return found;
@@ -76,15 +95,14 @@ pub(super) fn find(binary: &Binary, names: &[&str]) -> Vec<Option<Found>> {
 
     let mut by_stem: HashMap<_, _> = stems.iter().map(|&stem| (stem, Vec::new())).collect();
     let (mut rust_symbols, mut cpp_symbols) = (Vec::new(), Vec::new());
-    for symbol in binary.symbol_ids() {
-        for (stem, suffix) in binary.raw_names(symbol).map(split) {
-            let candidate = Candidate { symbol, stem, suffix };
-            by_stem.get_mut(stem).into_iter().for_each(|same| same.push(candidate));
-            if is_rust(stem) {
-                rust_symbols.push(candidate);
-            } else if stem.starts_with("_Z") {
-                cpp_symbols.push(candidate);
-            }
+    for (symbol, raw) in symbols {
+        let (stem, suffix) = split(raw);
+        let candidate = Candidate { symbol, stem, suffix };
+        by_stem.get_mut(stem).into_iter().for_each(|same| same.push(candidate));
+        if is_rust(stem) {
+            rust_symbols.push(candidate);
+        } else if stem.starts_with("_Z") {
+            cpp_symbols.push(candidate);
         }
     }
     let rust = rust::Index::new(&rust_symbols);

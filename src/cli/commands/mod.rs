@@ -3,6 +3,7 @@
 mod edges;
 mod flame;
 mod hot_path;
+mod mark_hot;
 mod merge;
 mod order;
 mod parts;
@@ -22,6 +23,7 @@ pub enum Command {
     Flame(flame::Flame),
     Merge(merge::Merge),
     Order(order::Order),
+    MarkHot(mark_hot::MarkHot),
 }
 
 impl Command {
@@ -34,6 +36,7 @@ impl Command {
             Self::Flame(command) => command.run()?,
             Self::Merge(command) => command.run()?,
             Self::Order(command) => command.run()?,
+            Self::MarkHot(command) => command.run()?,
         }
         Ok(ExitCode::SUCCESS)
     }
