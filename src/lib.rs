@@ -34,4 +34,4 @@ pub mod output;
 mod parallel;
 pub mod plan;
 pub mod profile;
-mod text;
+pub mod text;

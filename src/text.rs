@@ -4,6 +4,6 @@ use std::io;
 use std::path::Path;
 
 /// A file's text, whatever its byte order mark says. Bad bytes become U+FFFD.
-pub(crate) fn read(path: &Path) -> io::Result<String> {
+pub fn read(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
 }

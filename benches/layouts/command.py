@@ -16,7 +16,10 @@ def main(program: Program) -> None:
     parser.add_argument("layouts", nargs="*", default=["cdsort", "order"], help=f"any of {', '.join(RECIPES)}")
     parser.add_argument("-m", "--metrics", default=",".join(METRICS), help="default: %(default)s")
     parser.add_argument("--reuse", action="store_true", help="do not link again what is already in the folder")
+    parser.add_argument("--trained", action="store_true", help="measure on the input that was profiled")
     args = parser.parse_args()
+    if args.trained:
+        program.judging = program.training
     layouts = [name for name in dict.fromkeys(args.layouts) if name != PLAIN]
     metrics = args.metrics.split(",")
     missing = [name for name in layouts if not (args.reuse and (program.folder / name).exists())]
@@ -27,7 +30,7 @@ def main(program: Program) -> None:
     if not (program.folder / PLAIN).exists():
         print(f"building {program.name} in {program.folder}", file=sys.stderr)
         program.prepare()
-        program.link(PLAIN)
+        program.link(PLAIN, "-Wl,--emit-relocs", f"-Wl,-Map={program.folder / PLAIN}.map")
     for name in missing:
         print(f"linking {name}", file=sys.stderr)
         RECIPES[name](program, name)

@@ -1,6 +1,8 @@
 """The layouts. To add one, write a function that makes the executable `name`, and list it in RECIPES."""
 
 import os
+import sys
+import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -50,10 +52,29 @@ def ordered(program: Program, name: str, algorithm: str = "auto", recorded: str 
     program.link(name, f"-Wl,--symbol-ordering-file={symbols},--no-warn-symbol-ordering")
 
 
+def timed_link(program: Program, name: str, *flags: str) -> None:
+    """Links, and says how long that takes beside a link without the flags."""
+    seconds = []
+    for output, chosen in ("timed", ()), (name, flags):
+        start = time.perf_counter()
+        program.link(output, *chosen)
+        seconds.append(time.perf_counter() - start)
+    print(f"{name} links in {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.1f} x the plain link", file=sys.stderr)
+
+
+def packed(program: Program, name: str, form: str) -> None:
+    out = program.folder / f"{name}.out"
+    recorded = profile(program, "train.out")
+    program.run(regrind(), "pack", recorded, "--binary", PLAIN, "--map", f"{PLAIN}.map", "--format", form, "-o", out)
+    timed_link(program, name, f"@{out}/link.rsp" if form == "lld" else f"-Wl,-T,{out}")
+
+
 RECIPES: dict[str, Callable[[Program, str], None]] = {
     "hfsort": sorted_by_lld,
     "cdsort": sorted_by_lld,
     "order": ordered,
     "order-names": partial(ordered, recorded="train-names.out"),
+    "pack": partial(packed, form="lld"),
+    "pack-script": partial(packed, form="script"),
     **{f"order-{name}": partial(ordered, algorithm=name) for name in ("ph", "c3", "startup", "pages")},
 }

@@ -36,17 +36,6 @@ impl Addresses {
             sum_by_key(transfers, |transfer| (transfer.from, transfer.to), |transfer| &mut transfer.count);
         }
     }
-
-    /// Adds `other` with its counts scaled, and leaves the lists to be settled.
-    pub(super) fn append(&mut self, other: Self, scale: impl Fn(u64) -> u64) {
-        let count = |(address, count)| (address, scale(count));
-        let transfer = |transfer: Transfer| Transfer { count: scale(transfer.count), ..transfer };
-        self.instructions.extend(other.instructions.into_iter().map(count));
-        self.jumps.extend(other.jumps.into_iter().map(transfer));
-        self.calls.extend(other.calls.into_iter().map(transfer));
-        self.calls_out.extend(other.calls_out.into_iter().map(count));
-        self.calls_in.extend(other.calls_in.into_iter().map(count));
-    }
 }
 
 /// Sorts by key, and leaves one item of each with the sum of their counts.

@@ -68,7 +68,7 @@ pub(super) fn of_symbols(
 }
 
 /// Sorts the calls and adds up those of one pair.
-pub(super) fn settle(calls: &mut Vec<SymbolCall>) {
+fn settle(calls: &mut Vec<SymbolCall>) {
     calls.retain(|call| call.count > 0);
     sum_by_key(calls, |call| (call.caller, call.callee), |call| &mut call.count);
 }

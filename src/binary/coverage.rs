@@ -74,21 +74,6 @@ impl Coverage {
             self.method = self.method.max(method);
         }
     }
-
-    pub(super) fn absorb(&mut self, other: Self) {
-        self.method = self.method.max(other.method);
-        self.matched_cost = self.matched_cost.saturating_add(other.matched_cost);
-        self.total_cost = self.total_cost.saturating_add(other.total_cost);
-        self.matched_functions += other.matched_functions;
-        self.total_functions += other.total_functions;
-        for (texts, more) in [(&mut self.objects, other.objects), (&mut self.notes, other.notes)] {
-            for text in more {
-                if !texts.contains(&text) {
-                    texts.push(text);
-                }
-            }
-        }
-    }
 }
 
 /// Rounded down, so that 100% means all.

@@ -153,7 +153,7 @@ impl Binary {
 
 /// Most of a large binary is never looked at, and copying it all costs more than matching a profile.
 #[expect(unsafe_code)]
-fn map(path: &Path) -> std::io::Result<Mmap> {
+pub(super) fn map(path: &Path) -> std::io::Result<Mmap> {
     let file = File::open(path)?;
     // SAFETY: the file must not change while it is mapped, as `Binary::open` says. Linkers unlink
     // their output and write a new file, so relinking leaves this mapping as it is.

@@ -42,7 +42,7 @@ pub struct Execution {
     pub calls: Vec<SymbolCall>,
     /// Present if the profile was read with its instructions, and they are those of this very build.
     pub addresses: Option<Addresses>,
-    /// The symbols of each function. Empty in a sum of several profiles, whose ids have nothing in common.
+    /// The symbols of each function.
     pub functions: FunctionSymbols,
     /// How much was matched, and how.
     pub coverage: Coverage,
@@ -83,43 +83,6 @@ impl Execution {
         let addresses = placement.map(|placement| placement.addresses);
         let calls = calls::of_symbols(&function_calls, &functions, binary, addresses.as_ref());
         Ok(Self { usage, calls, addresses, functions, coverage })
-    }
-
-    /// Adds up executions of one binary, each with its counts multiplied by its weight.
-    ///
-    /// A positive weight never rounds a count down to zero. Addresses are kept if all have them.
-    /// The coverage is not weighted.
-    pub fn weighted_sum(executions: Vec<(Self, f64)>) -> Self {
-        let alone = executions.len() == 1;
-        let mut sum = Self {
-            usage: Vec::new(),
-            calls: Vec::new(),
-            addresses: (!executions.is_empty()).then(Addresses::default),
-            functions: FunctionSymbols::default(),
-            coverage: Coverage::empty(),
-        };
-        for (execution, weight) in executions {
-            if alone && weight == 1.0 {
-                return execution;
-            }
-            let scale = |count: u64| ((count as f64 * weight).round() as u64).max(u64::from(count > 0 && weight > 0.0));
-            sum.usage.resize(sum.usage.len().max(execution.usage.len()), Usage::default());
-            for (sum, usage) in sum.usage.iter_mut().zip(execution.usage) {
-                sum.add(Usage { cost: scale(usage.cost), calls: scale(usage.calls), ..usage });
-            }
-            sum.calls.extend(execution.calls.iter().map(|&call| SymbolCall { count: scale(call.count), ..call }));
-            sum.addresses = sum.addresses.zip(execution.addresses).map(|(mut sum, addresses)| {
-                sum.append(addresses, scale);
-                sum
-            });
-            sum.coverage.absorb(execution.coverage);
-            if alone {
-                sum.functions = execution.functions;
-            }
-        }
-        calls::settle(&mut sum.calls);
-        sum.addresses.iter_mut().for_each(Addresses::settle);
-        sum
     }
 }
 

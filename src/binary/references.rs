@@ -40,21 +40,28 @@ impl Binary {
         }
     }
 
+    fn relocations(&self) -> impl Iterator<Item = &Rela64<LittleEndian>> {
+        let tables = self.sections().iter().filter(|section| section.name == ".rela.dyn");
+        tables
+            .filter_map(|table| object::pod::slice_from_all_bytes(self.bytes(table.address, table.size)?).ok())
+            .flatten()
+    }
+
+    /// The addresses that the loader writes.
+    pub fn relocated_slots(&self) -> impl Iterator<Item = u64> {
+        self.relocations().map(|entry| entry.r_offset.get(LittleEndian))
+    }
+
     /// The words of data that point into the binary, by rising address.
     pub fn pointers(&self) -> Vec<Reference> {
         let pointer = |from, to| Reference { from, to, kind: ReferenceKind::Address };
         let contents = |section: &Section| self.bytes(section.address, section.size).unwrap_or_default();
-        let mut pointers = Vec::new();
-        for section in self.sections().iter().filter(|section| section.name == ".rela.dyn") {
-            let relocations =
-                object::pod::slice_from_all_bytes::<Rela64<LittleEndian>>(contents(section)).unwrap_or_default();
-            let relative = relocations
-                .iter()
-                .filter(|entry| [R_X86_64_RELATIVE, R_AARCH64_RELATIVE].contains(&entry.r_type(LittleEndian, false)));
-            pointers.extend(relative.map(|entry| {
-                pointer(entry.r_offset.get(LittleEndian), entry.r_addend.get(LittleEndian).cast_unsigned())
-            }));
-        }
+        let relative = self
+            .relocations()
+            .filter(|entry| [R_X86_64_RELATIVE, R_AARCH64_RELATIVE].contains(&entry.r_type(LittleEndian, false)));
+        let mut pointers: Vec<_> = relative
+            .map(|entry| pointer(entry.r_offset.get(LittleEndian), entry.r_addend.get(LittleEndian).cast_unsigned()))
+            .collect();
         // Without a relocation that has its own addend, the pointer is in place.
         let in_place = !self.is_pie() || self.sections().iter().any(|section| section.name == ".relr.dyn");
         let holds_pointers = |section: &&Section| {

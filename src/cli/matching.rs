@@ -37,6 +37,11 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Matching {
+    /// For a command that cannot do without `--binary`.
+    pub fn require(&self, source: &Source, weighting: &Weighting, destination: &Destination) -> Result<Matched> {
+        self.read(source, weighting, destination)?
+            .ok_or_else(|| anyhow!("this command needs the program; pass it with --binary"))
+    }
     /// Reads the binary and the profiles, and says how well they match. `None` without `--binary`.
     pub fn read(&self, source: &Source, weighting: &Weighting, destination: &Destination) -> Result<Option<Matched>> {
         let Some(path) = self.binary.as_deref() else { return Ok(None) };

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use foldhash::{HashMap, HashSet};
 
+use super::exclusion::excluded;
 use crate::binary::archive::{Archive, Contents, DefinitionId, InputSection, InputSectionId, Target};
-use crate::binary::demangle;
 use crate::profile::Pattern;
 
 /// How many relocations away from hot code data still counts: a table, and what the table points to.
@@ -38,7 +38,8 @@ pub struct Marks {
 /// Marks the sections of the functions that `ran` and the data that they refer to, and unmarks all others.
 pub fn mark_hot(archive: &Archive, ran: &[DefinitionId], exclude: &[Pattern]) -> Marks {
     let mut marks = Marks::default();
-    let excluded = excluded(archive, exclude, &mut marks.warnings);
+    let symbols = archive.definitions().map(|(_, symbol)| (symbol.section, symbol.name));
+    let excluded = HashSet::from_iter(excluded(symbols, exclude, &mut marks.warnings));
     let hot = hot(archive, ran, &excluded);
     let mut signatures = 0;
     for (id, section) in archive.sections() {
@@ -78,24 +79,6 @@ fn family(section: &InputSection) -> Option<&'static str> {
         Contents::Pointers | Contents::Other => return None,
     };
     section.name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')).then_some(family)
-}
-
-/// The sections that hold an excluded symbol.
-fn excluded(archive: &Archive, patterns: &[Pattern], warnings: &mut Vec<String>) -> HashSet<InputSectionId> {
-    let mut excluded = HashSet::default();
-    if patterns.is_empty() {
-        return excluded;
-    }
-    let symbols: Vec<_> = archive.definitions().map(|(_, symbol)| (symbol, demangle(symbol.name))).collect();
-    let names = symbols.iter().flat_map(|(symbol, text)| [(symbol.section, symbol.name), (symbol.section, &**text)]);
-    for pattern in patterns {
-        let sections = pattern.choose(names.clone());
-        if sections.is_empty() {
-            warnings.push(format!("no symbol matches --exclude {:?}", pattern.as_str()));
-        }
-        excluded.extend(sections);
-    }
-    excluded
 }
 
 /// The hot sections, each with the symbol to name it after.

@@ -1,8 +1,10 @@
 //! Decides what to change in a binary: puts its symbols to the algorithms, and their answers back.
 
+mod exclusion;
 mod likely;
 mod mark_hot;
 mod order;
+pub mod pack;
 mod program;
 
 pub use mark_hot::{Amount, Marks, mark_hot};

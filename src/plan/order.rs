@@ -62,11 +62,30 @@ pub fn order_symbols(binary: &Binary, execution: &Execution, algorithm: Algorith
         || (if thorough { likely::likely_to_run(binary, execution) } else { Vec::new() }, locality.score(&present));
     let (choice, (likely, present)) = join(|| choose(&program, &locality, algorithm, true), extras);
     let Choice { algorithm, order, score, candidates } = choice?;
-    let ran = |id: &SymbolId| execution.usage[id.index()].ran;
-    let mut symbols: Vec<_> = order.iter().flat_map(|node| &members[node.index()]).copied().filter(ran).collect();
+    let mut symbols = that_ran(&order, &members, execution);
     let hot_bytes = symbols.iter().fold(0, |bytes: u64, &id| bytes.saturating_add(binary.symbol(id).size));
     symbols.extend(likely);
     Ok(SymbolOrder { symbols, algorithm, hot_bytes, present, proposed: score, candidates })
+}
+
+/// Just the order, of just the symbols that ran.
+pub(super) fn symbols_that_ran(
+    binary: &Binary,
+    execution: &Execution,
+    algorithm: Algorithm,
+) -> Result<Vec<SymbolId>, Error> {
+    let needs_trace = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
+    let SymbolProgram { program, members, .. } = SymbolProgram::new(binary, execution, needs_trace);
+    let order = if needs_trace {
+        choose(&program, &Locality::new(&program), algorithm, true)?.order
+    } else {
+        run(&program, None, algorithm)?
+    };
+    Ok(that_ran(&order, &members, execution))
+}
+
+fn that_ran(order: &[NodeId], members: &[Vec<SymbolId>], execution: &Execution) -> Vec<SymbolId> {
+    order.iter().flat_map(|node| &members[node.index()]).copied().filter(|id| execution.usage[id.index()].ran).collect()
 }
 
 /// Orders the `wanted` functions of a profile, indexed by id, and says by which algorithm.

@@ -111,19 +111,6 @@ fn a_library_is_matched_without_its_versions() {
 }
 
 #[test]
-fn sums_are_weighted() {
-    let Some(lab) = lab(&["gcc", "valgrind"]) else { return };
-    let binary = jobs(&lab, "app", &[]);
-    let [placed, named] = [ADDRESSES, DEFAULTS].map(|flags| matched(&record(&lab, "app", flags), &binary));
-    let sum = Execution::weighted_sum(vec![(placed.clone(), 2.0), (placed.clone(), 0.1)]);
-    assert_eq!(calls(&sum, &binary, "main", "real"), 420);
-    assert_eq!(calls(&sum, &binary, "main", "sort"), 3);
-    assert!(sum.addresses.unwrap().instructions.contains(&(binary.symbol(only(&binary, "real")).address, 420)));
-    let mixed = Execution::weighted_sum(vec![(placed, 1.0), (named, 1.0)]);
-    assert_eq!((usage(&mixed, &binary, "real").calls, mixed.addresses), (400, None));
-}
-
-#[test]
 fn a_jump_into_the_middle_of_another_function_is_credited_to_it() {
     let Some(lab) = lab(&["gcc", "valgrind"]) else { return };
     let source = ".globl main\n.type main,@function\nmain: jmp 1f\n.size main,.-main\n\

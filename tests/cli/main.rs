@@ -15,6 +15,8 @@ mod merge;
 mod order;
 #[cfg(target_os = "linux")]
 mod order_linkers;
+#[cfg(target_os = "linux")]
+mod pack;
 mod report;
 mod samples;
 mod support;

@@ -7,7 +7,7 @@ use regrind::binary::archive::Archive;
 use crate::support::{Run, SMALL, Scratch, regrind, require, tool};
 
 const SCRIPT: &str = "SECTIONS { .text.hot : { *(.text.hot.*) } } INSERT BEFORE .text;
-SECTIONS { .rodata.hot : { *(.rodata.hot.*) } } INSERT AFTER .rodata;";
+SECTIONS { .rodata.hot : { *(.rodata.hot.*) } } INSERT BEFORE .eh_frame;";
 const LONG: &str = "a_member_with_a_long_name.o";
 /// `work`, which the small profile names, and `rest`, which it does not.
 const TWO: &str = r#"
@@ -30,10 +30,6 @@ fn workshop() -> Option<Scratch> {
     (cfg!(target_arch = "x86_64") && tools.into_iter().all(require)).then_some(scratch)
 }
 
-fn shell(scratch: &Scratch, command: &str) -> String {
-    scratch.run("sh", &["-ec", command])
-}
-
 fn mark(scratch: &Scratch, arguments: &str) -> Run {
     let path = |word: &str| if word.contains('.') { scratch.path(word) } else { word.into() };
     let arguments: Vec<_> = arguments.split(' ').map(path).collect();
@@ -51,10 +47,10 @@ fn profiled(language: &str, source: &str) -> Option<Scratch> {
     let flags = "-O1 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -fno-unique-section-names";
     for part in 1..=3 {
         let compile = format!("./clang -c {flags} -DPART={part} -x {language} {part}/{part}.src -o {part}/{LONG}");
-        shell(&scratch, &format!("mkdir {part}; cp source {part}/{part}.src; {compile}"));
+        scratch.shell(&format!("mkdir {part}; cp source {part}/{part}.src; {compile}"));
     }
-    shell(&scratch, &format!("ar qcs lib.a 1/{LONG} 2/{LONG}; ./clang 3/{LONG} lib.a -lstdc++ -o app.exe"));
-    shell(&scratch, "valgrind --tool=callgrind --dump-instr=yes --callgrind-out-file=run.out ./app.exe");
+    scratch.shell(&format!("ar qcs lib.a 1/{LONG} 2/{LONG}; ./clang 3/{LONG} lib.a -lstdc++ -o app.exe"));
+    scratch.shell("valgrind --tool=callgrind --dump-instr=yes --callgrind-out-file=run.out ./app.exe");
     Some(scratch)
 }
 
@@ -68,8 +64,8 @@ fn homes(scratch: &Scratch, file: &str, name: &str) -> Vec<String> {
 #[track_caller]
 fn links_with(scratch: &Scratch, archive: &str, expected: &[(&str, &str)]) {
     for linker in ["lld", "bfd"] {
-        shell(scratch, &format!("./clang -B. -fuse-ld={linker} -Wl,-T,hot.ld 3/{LONG} {archive} -lstdc++ -o hot.exe"));
-        assert_eq!(shell(scratch, "./hot.exe"), shell(scratch, "./app.exe"));
+        scratch.shell(&format!("./clang -B. -fuse-ld={linker} -Wl,-T,hot.ld 3/{LONG} {archive} -lstdc++ -o hot.exe"));
+        assert_eq!(scratch.shell("./hot.exe"), scratch.shell("./app.exe"));
         for &(symbol, section) in expected {
             assert_eq!(homes(scratch, "hot.exe", symbol), [section], "{symbol} with {linker}");
         }
@@ -78,7 +74,7 @@ fn links_with(scratch: &Scratch, archive: &str, expected: &[(&str, &str)]) {
 
 fn assemble(scratch: &Scratch, source: &str) {
     scratch.write("two.s", source);
-    shell(scratch, "./clang -c two.s");
+    scratch.shell("./clang -c two.s");
 }
 
 #[test]
@@ -127,18 +123,18 @@ fn every_kind_of_index_still_finds_its_members() {
     let Some(scratch) = workshop() else { return };
     assemble(&scratch, TWO);
     scratch.write("odd.txt", "odd");
-    shell(&scratch, &format!("echo '.globl last; last: ret' | as -o {LONG}"));
+    scratch.shell(&format!("echo '.globl last; last: ret' | as -o {LONG}"));
     for (format, threshold) in [("gnu", 1 << 30), ("gnu", 0), ("bsd", 1 << 30), ("darwin", 0)] {
         let archive = format!("./llvm-ar --format={format} qcs lib.a two.o odd.txt {LONG}");
-        shell(&scratch, &format!("rm -f lib.a; SYM64_THRESHOLD={threshold} {archive}"));
+        scratch.shell(&format!("rm -f lib.a; SYM64_THRESHOLD={threshold} {archive}"));
         mark(&scratch, "small.out lib.a -o hot.a").succeeds().says(&["odd.txt is not an ELF object"]);
-        assert_eq!(shell(&scratch, "./llvm-ar t hot.a"), format!("two.o\nodd.txt\n{LONG}\n"));
+        assert_eq!(scratch.shell("./llvm-ar t hot.a"), format!("two.o\nodd.txt\n{LONG}\n"));
         // lld reads every member and no index, so the index is checked by itself.
         let data = read(&scratch, "hot.a");
         let file = object::read::archive::ArchiveFile::parse(&*data).unwrap();
         let members = file.symbols().unwrap().unwrap().map(|symbol| file.member(symbol.unwrap().offset()).unwrap());
         assert_eq!(Vec::from_iter(members.map(|member| member.name())), [b"two.o", b"two.o", LONG.as_bytes()]);
-        shell(&scratch, "./ld.lld -T code.ld -e work -u last hot.a -o hot.exe");
+        scratch.shell("./ld.lld -T code.ld -e work -u last hot.a -o hot.exe");
         assert_eq!(homes(&scratch, "hot.exe", "work"), [".text.hot"]);
     }
 }
@@ -163,9 +159,9 @@ fn extended_section_numbers_and_signatures_survive() {
     let filler: String = (0..66_000).map(|n| format!(".section .text.f{n},\"ax\"; ret\n")).collect();
     let group = ".section .text.main,\"axG\",@progbits,.text.main,comdat; .globl main; main: ret\n";
     scratch.write("many.s", filler + group + ".section .text.work,\"ax\"; .globl work; work: ret\n");
-    shell(&scratch, "as many.s -o many.o");
+    scratch.shell("as many.s -o many.o");
     mark(&scratch, "small.out many.o -o hot.o").succeeds().says(&["left 1 of the hot sections"]);
-    shell(&scratch, "./ld.lld -T code.ld -e work hot.o -o hot.exe");
+    scratch.shell("./ld.lld -T code.ld -e work hot.o -o hot.exe");
     assert_eq!(homes(&scratch, "hot.exe", "work"), [".text.hot"]);
     assert!(scratch.run("readelf", &["-gW", "hot.o"]).contains("[.text.main] contains"));
 }
@@ -174,8 +170,8 @@ fn extended_section_numbers_and_signatures_survive() {
 fn what_cannot_be_marked_is_refused() {
     let Some(scratch) = workshop() else { return };
     assemble(&scratch, TWO);
-    shell(&scratch, "ar qcT thin.a two.o; ./ld.lld -e work two.o -o app.exe; head -c 100 two.o > cut.o");
-    shell(&scratch, "echo 'int f;' | ./clang -flto -xc -c - -o lto.o; ar qcS lto.a lto.o");
+    scratch.shell("ar qcT thin.a two.o; ./ld.lld -e work two.o -o app.exe; head -c 100 two.o > cut.o");
+    scratch.shell("echo 'int f;' | ./clang -flto -xc -c - -o lto.o; ar qcS lto.a lto.o");
     for (arguments, phrase) in [
         ("small.out thin.a -o hot.a", "thin archive"),
         ("small.out lto.o -o hot.a", "bitcode"),
@@ -197,7 +193,7 @@ fn what_cannot_be_marked_is_refused() {
 fn a_damaged_byte_gives_an_error_or_a_copy() {
     let Some(scratch) = workshop() else { return };
     assemble(&scratch, TWO);
-    shell(&scratch, "ar qcs lib.a two.o");
+    scratch.shell("ar qcs lib.a two.o");
     let whole = read(&scratch, "lib.a");
     for (at, byte) in (0..whole.len()).flat_map(|at| [0, 1, b'9', 0xff].map(|byte| (at, byte))) {
         let mut data = whole.clone();

@@ -2,32 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::{Scratch, names, regrind, require, tool};
+use crate::support::{ADDRESSES, Scratch, names, regrind, tool};
 
 const C: &str = include_str!("programs/steps.c");
 const CPP: &str = include_str!("programs/steps.cpp");
 const RUST: &str = include_str!("programs/steps.rs");
-const ADDRESSES: &[&str] = &["--dump-instr=yes", "--collect-jumps=yes", "--demangle=no"];
 /// Each format that fixes an order on ELF, with each linker that takes it.
 const LINKS: [(&str, &str); 4] = [("lld", "lld"), ("gold", "gold"), ("script", "lld"), ("script", "bfd")];
-
-/// A folder in which `-B.` finds lld, whatever version its name carries.
-fn workshop(tools: &[&str]) -> Option<Scratch> {
-    let lld = tool("ld.lld")?;
-    ["gcc", "nm", "ld.gold", "ld.bfd"].iter().chain(tools).all(|tool| require(tool)).then_some(())?;
-    let scratch = Scratch::new();
-    std::os::unix::fs::symlink(lld, scratch.path("ld.lld")).unwrap();
-    Some(scratch)
-}
-
-fn shell(scratch: &Scratch, command: &str) -> String {
-    scratch.run("sh", &["-c", command])
-}
-
-fn record(scratch: &Scratch, program: &str, flags: &[&str]) -> String {
-    scratch.run("valgrind", &[&["--tool=callgrind", "--callgrind-out-file=run.out"], flags, &[program]].concat());
-    scratch.path("run.out")
-}
 
 /// Writes a linker's file under an awkward name, and returns the flags that follow `lead` in the advice.
 fn flags(scratch: &Scratch, order: &[&str], format: &str, lead: &str) -> String {
@@ -59,19 +40,19 @@ fn every_linker_follows(scratch: &Scratch, order: &[&str], symbols: &[String], l
     let prefix = if lead == "cc ..." { "" } else { "-Clink-arg=" };
     for (format, linker) in LINKS {
         let flags = flags(scratch, order, format, lead);
-        shell(scratch, &format!("{link} {prefix}-B. {prefix}-fuse-ld={linker} {flags} -o ordered && ./ordered"));
+        scratch.shell(&format!("{link} {prefix}-B. {prefix}-fuse-ld={linker} {flags} -o ordered && ./ordered"));
         assert!(is_laid_out(scratch, "nm", "ordered", symbols), "{format} with {linker}: {symbols:?}");
     }
 }
 
 fn orders_by_binary(scratch: &Scratch, link: &str, lead: &str) {
-    shell(scratch, &format!("{link} -o app"));
-    let order = ["order", &record(scratch, "./app", ADDRESSES), "--binary", &scratch.path("app"), "-a", "ph"];
+    scratch.shell(&format!("{link} -o app"));
+    let order = ["order", &scratch.record("./app", ADDRESSES), "--binary", &scratch.path("app"), "-a", "ph"];
     every_linker_follows(scratch, &order, &steps(&order, "symbol"), link, lead);
 }
 
 fn compile(source: &str, name: &str) -> Option<Scratch> {
-    let scratch = workshop(&["valgrind", "g++"])?;
+    let scratch = Scratch::workshop(&["ld.gold", "g++"])?;
     scratch.write(name, source);
     scratch.run("gcc", &["-O2", "-ffunction-sections", "-fno-ipa-cp", "-fno-ipa-sra", "-c", name]);
     Some(scratch)
@@ -91,7 +72,7 @@ fn cpp_is_linked_in_order() {
 
 #[test]
 fn rust_is_linked_in_order() {
-    let Some(scratch) = workshop(&["valgrind", "rustc"]) else { return };
+    let Some(scratch) = Scratch::workshop(&["ld.gold", "rustc"]) else { return };
     scratch.write("steps.rs", RUST);
     orders_by_binary(&scratch, "rustc -O -Cstrip=debuginfo steps.rs", "cargo rustc --release --");
 }
@@ -99,20 +80,20 @@ fn rust_is_linked_in_order() {
 #[test]
 fn raw_names_need_no_binary() {
     let Some(scratch) = compile(CPP, "steps.cpp") else { return };
-    shell(&scratch, "g++ steps.o -o app");
-    let order = ["order", &record(&scratch, "./app", &["--demangle=no"]), "--object", "app", "-a", "ph"];
+    scratch.shell("g++ steps.o -o app");
+    let order = ["order", &scratch.record("./app", &["--demangle=no"]), "--object", "app", "-a", "ph"];
     every_linker_follows(&scratch, &order, &steps(&order, "name"), "g++ steps.o", "cc ...");
 }
 
 #[test]
 fn lld_sorts_by_the_call_graph() {
     let Some(scratch) = compile(C, "steps.c") else { return };
-    shell(&scratch, "gcc steps.o -o app");
-    let order = ["order", &record(&scratch, "./app", ADDRESSES), "--binary", &scratch.path("app")];
+    scratch.shell("gcc steps.o -o app");
+    let order = ["order", &scratch.record("./app", ADDRESSES), "--binary", &scratch.path("app")];
     let calls = regrind(&order).args(&["--format", "call-graph"]).text();
     assert!(calls.contains("step_hot step_leaf 20000\n") && calls.contains("step_loop step_static 2500\n"), "{calls}");
 
-    shell(&scratch, &format!("gcc steps.o -B. {} -o ordered", flags(&scratch, &order, "call-graph", "cc ...")));
+    scratch.shell(&format!("gcc steps.o -B. {} -o ordered", flags(&scratch, &order, "call-graph", "cc ...")));
     let hot_first = ["step_loop".into()];
     assert!(!is_laid_out(&scratch, "nm", "app", &hot_first));
     assert!(is_laid_out(&scratch, "nm", "ordered", &hot_first));
@@ -122,28 +103,28 @@ fn lld_sorts_by_the_call_graph() {
 fn mach_o_is_linked_in_order() {
     let (Some(clang), Some(ld64), Some(nm)) = (tool("clang"), tool("ld64.lld"), tool("llvm-nm")) else { return };
     let Some(scratch) = compile(C, "steps.c") else { return };
-    shell(&scratch, "gcc steps.o -o app");
-    let order = ["order", &record(&scratch, "./app", &[]), "--object", "app", "-a", "ph"];
+    scratch.shell("gcc steps.o -o app");
+    let order = ["order", &scratch.record("./app", &[]), "--object", "app", "-a", "ph"];
     regrind(&order).args(&["--format", "ld64", "-o", &scratch.path("order.txt")]).succeeds().says(&["-order_file"]);
     let symbols: Vec<_> = steps(&order, "name").iter().map(|name| format!("_{name}")).collect();
 
     scratch.run(&clang, &["--target=arm64-apple-macos11", "-O1", "-c", "steps.c"]);
     for (flags, ordered) in [("", false), ("-order_file order.txt", true)] {
-        shell(&scratch, &format!("{ld64} -arch arm64 -platform_version macos 11 11 steps.o {flags} -o mach"));
+        scratch.shell(&format!("{ld64} -arch arm64 -platform_version macos 11 11 steps.o {flags} -o mach"));
         assert_eq!(is_laid_out(&scratch, &nm, "mach", &symbols), ordered);
     }
 }
 
 #[test]
 fn glob_characters_match_only_themselves() {
-    let Some(scratch) = workshop(&[]) else { return };
+    let Some(scratch) = Scratch::workshop(&[]) else { return };
     let symbols = ["s*", "s?", "s[x]", "s) ; (y", "main"].map(String::from);
     let define =
         |name: &str| format!(".section \".text.{name}\",\"ax\"\n.globl \"{name}\"\n\"{name}\": xor %eax, %eax\nret\n");
     // As globs, the first three names would also move the first two functions.
     let defined = ["sx", "s_never_runs"].into_iter().chain(symbols.iter().rev().map(String::as_str));
     scratch.write("odd.s", defined.map(define).collect::<String>());
-    shell(&scratch, "gcc odd.s -o app");
+    scratch.shell("gcc odd.s -o app");
     let records: String = symbols.iter().zip(0..).map(|(name, n)| format!("fn={name}\n1 {}\n", 9 - n)).collect();
     let profile = scratch.write("odd.out", format!("events: Ir\nob=app\n{records}"));
     let order = ["order", &profile, "--binary", &scratch.path("app"), "-a", "ph"];
@@ -152,7 +133,7 @@ fn glob_characters_match_only_themselves() {
 
 #[test]
 fn a_cargo_benchmark_orders_the_release_binary() {
-    let Some(scratch) = workshop(&["valgrind", "cargo"]) else { return };
+    let Some(scratch) = Scratch::workshop(&["ld.gold", "cargo"]) else { return };
     let targets = "[lib]\npath = 'lib.rs'\n[[bin]]\nname = 'app'\npath = 'app.rs'\n\
                    [[bench]]\nname = 'speed'\npath = 'speed.rs'\nharness = false\n[workspace]\n";
     scratch.write("Cargo.toml", format!("[package]\nname = 'shop'\nedition = '2021'\n{targets}"));
@@ -161,12 +142,12 @@ fn a_cargo_benchmark_orders_the_release_binary() {
     // The harness costs more than what it measures, and is not in the binary.
     let harness = "#[inline(never)] fn warm_up() { for n in 0..2_000_000 { std::hint::black_box(n); } }";
     scratch.write("speed.rs", format!("{harness} fn main() {{ warm_up(); shop::step_loop(100_000); }}"));
-    let cargo = |arguments: &str| shell(&scratch, &format!("CARGO_TARGET_DIR=target cargo {arguments}"));
+    let cargo = |arguments: &str| scratch.shell(&format!("CARGO_TARGET_DIR=target cargo {arguments}"));
     // Other hashes than the release build's, as under CodSpeed.
     let built = cargo("bench --bench speed --no-run --config profile.bench.debug=true --message-format json");
     let mut messages = built.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
     let benchmark = messages.find(|message| message["target"]["name"] == "speed").unwrap();
-    let profile = record(&scratch, benchmark["executable"].as_str().unwrap(), &["--compress-strings=no"]);
+    let profile = scratch.record(benchmark["executable"].as_str().unwrap(), &["--compress-strings=no"]);
 
     cargo("build --release");
     let app = scratch.path("target/release/app");
@@ -182,8 +163,8 @@ fn a_cargo_benchmark_orders_the_release_binary() {
 fn another_program_is_refused_and_the_binary_is_spared() {
     let Some(scratch) = compile(C, "steps.c") else { return };
     scratch.write("other.c", "int main(void) { return 0; }");
-    shell(&scratch, "gcc steps.o -o app && gcc other.c -o other");
-    let (profile, app, other) = (record(&scratch, "./app", ADDRESSES), scratch.path("app"), scratch.path("other"));
+    scratch.shell("gcc steps.o -o app && gcc other.c -o other");
+    let (profile, app, other) = (scratch.record("./app", ADDRESSES), scratch.path("app"), scratch.path("other"));
     let order = |binary: &str| regrind(&["order", &profile, "--format", "lld", "--binary", binary]);
     order(&other).fails_with(&["--min-match"]);
     assert!(order(&other).args(&["--min-match", "0"]).text().lines().any(|line| line == "main"));
@@ -194,19 +175,17 @@ fn another_program_is_refused_and_the_binary_is_spared() {
 
 #[test]
 fn a_cold_part_stays_behind() {
-    let Some(scratch) = workshop(&[]) else { return };
+    let Some(scratch) = Scratch::workshop(&[]) else { return };
     let source = "#include <stdlib.h>\nint never_runs(void) { return 7; }\n\
                   int main(int argc, char **argv) { if (argc > 5) abort(); return 0; }";
     scratch.write("split.c", source);
     let link = "gcc -O2 -ffunction-sections -freorder-blocks-and-partition split.c";
-    shell(&scratch, &format!("{link} -o app"));
+    scratch.shell(&format!("{link} -o app"));
     let profile = scratch.write("split.out", "events: Ir\nob=app\nfn=main\n1 9\nfn=never_runs\n1 1\n");
     let order = ["order", &profile, "--binary", &scratch.path("app"), "-a", "ph"];
     for (format, linker) in LINKS {
-        shell(
-            &scratch,
-            &format!("{link} -B. -fuse-ld={linker} {} -o ordered", flags(&scratch, &order, format, "cc ...")),
-        );
+        scratch
+            .shell(&format!("{link} -B. -fuse-ld={linker} {} -o ordered", flags(&scratch, &order, format, "cc ...")));
         assert!(is_laid_out(&scratch, "nm", "ordered", &["main".into()]), "{format} with {linker}");
         assert!(!is_laid_out(&scratch, "nm", "ordered", &["main.cold".into()]), "{format} with {linker}");
     }
@@ -215,8 +194,8 @@ fn a_cold_part_stays_behind() {
 #[test]
 fn the_answer_has_sizes_and_a_prediction_and_weights_keep_addresses() {
     let Some(scratch) = compile(CPP, "steps.cpp") else { return };
-    shell(&scratch, "g++ steps.o -o app");
-    let order = ["order", &record(&scratch, "./app", &ADDRESSES[..2]), "--binary", &scratch.path("app")];
+    scratch.shell("g++ steps.o -o app");
+    let order = ["order", &scratch.record("./app", &ADDRESSES[..2]), "--binary", &scratch.path("app")];
     let table = regrind(&order).succeeds();
     table.says(&["by address"]);
     assert!(["Predicted gain", "Hot code", "present", "chosen"].iter().all(|text| table.stdout.contains(text)));

@@ -6,6 +6,7 @@ mod hot_path;
 mod mark_hot;
 mod merge;
 mod order;
+mod pack;
 mod parts;
 mod report;
 
@@ -23,6 +24,7 @@ pub enum Command {
     Flame(flame::Flame),
     Merge(merge::Merge),
     Order(order::Order),
+    Pack(pack::Pack),
     MarkHot(mark_hot::MarkHot),
 }
 
@@ -36,6 +38,7 @@ impl Command {
             Self::Flame(command) => command.run()?,
             Self::Merge(command) => command.run()?,
             Self::Order(command) => command.run()?,
+            Self::Pack(command) => command.run()?,
             Self::MarkHot(command) => command.run()?,
         }
         Ok(ExitCode::SUCCESS)

@@ -1,5 +1,8 @@
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
+use regrind::binary::Pieces;
 use regrind::graph::CallGraph;
 use regrind::output::{linker, views};
 use regrind::plan;
@@ -20,6 +23,9 @@ pub struct Order {
     /// How to order
     #[arg(short, long, value_enum, default_value = "auto")]
     algorithm: Algorithm,
+    /// Write no order, but say how much of this one still fits
+    #[arg(long, value_name = "FILE", requires = "binary")]
+    check: Option<PathBuf>,
     #[command(flatten)]
     limit: Limit,
     #[command(flatten)]
@@ -55,7 +61,7 @@ enum Output {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Algorithm {
+pub enum Algorithm {
     /// The best of those that the data allows
     Auto,
     /// Pettis-Hansen: join the chains that call each other most
@@ -79,7 +85,10 @@ impl Order {
     }
 
     fn order_symbols(&self, Matched { profile, binary, execution }: &Matched) -> Result<()> {
-        let order = || plan::order_symbols(binary, execution, self.algorithm());
+        if let Some(old) = &self.check {
+            return linking::check(old, binary, execution, &Pieces::new(binary, None)?, &self.destination);
+        }
+        let order = || plan::order_symbols(binary, execution, self.algorithm.into());
         match self.output() {
             Output::Rows(format) => {
                 let (limit, whole) = (self.limit.rows(format), format == RowFormat::Json);
@@ -98,14 +107,14 @@ impl Order {
         match self.output() {
             Output::Rows(format) => {
                 let wanted = self.source.select.wanted(profile, None)?;
-                let (algorithm, order) = plan::order_functions(profile, &wanted, self.algorithm())?;
+                let (algorithm, order) = plan::order_functions(profile, &wanted, self.algorithm.into())?;
                 let document =
                     views::order(profile, &CallGraph::new(profile), algorithm, &order, self.limit.rows(format));
                 self.destination.document(&document, format)
             }
             Output::Linker(format) => {
                 let wanted = linker::linkable(profile, self.source.select.objects(profile)?.as_ref())?;
-                let (_, order) = plan::order_functions(profile, &wanted, self.algorithm())?;
+                let (_, order) = plan::order_functions(profile, &wanted, self.algorithm.into())?;
                 linking::write(&linker::Order::of_functions(profile, &order), format, &self.destination)
             }
         }
@@ -123,9 +132,11 @@ impl Order {
             Format::CallGraph => Output::Linker(linker::Format::CallGraph),
         }
     }
+}
 
-    fn algorithm(&self) -> plan::Algorithm {
-        match self.algorithm {
+impl From<Algorithm> for plan::Algorithm {
+    fn from(algorithm: Algorithm) -> Self {
+        match algorithm {
             Algorithm::Auto => plan::Algorithm::Auto,
             Algorithm::Ph => plan::Algorithm::PettisHansen,
             Algorithm::C3 => plan::Algorithm::C3,

@@ -14,13 +14,18 @@
 
 mod flags;
 mod naming;
+mod packing;
 mod quoting;
 mod sections;
+mod staleness;
 mod symbols;
 
 use std::borrow::Cow;
 
 pub use naming::{Error, linkable};
+pub use packing::{lld_files, script};
+pub use quoting::shell_word;
+pub use staleness::Fit;
 
 /// A kind of file that a linker takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,16 +13,23 @@ pub(super) fn glob(text: &str) -> Option<String> {
         .then(|| text.replace('[', "[[]").replace('*', "[*]").replace('?', "[?]"))
 }
 
-/// A pattern in a linker script that matches only `text`. Quotes do not turn globbing off, and
-/// nothing escapes a quote.
-pub(super) fn script_pattern(text: &str) -> Option<String> {
-    let pattern = glob(text).filter(|pattern| !pattern.contains('"'))?;
-    // Without its leading dot, a bare word could be a keyword.
-    Some(if pattern.starts_with('.') && is_plain(&pattern, "._$") { pattern } else { format!("\"{pattern}\"") })
+/// A glob as a word of a linker script. Quotes do not turn globbing off, and nothing escapes a quote.
+pub(super) fn script_pattern(glob: String) -> Option<String> {
+    // Without its leading dot or star, a bare word could be a keyword.
+    let is_bare = glob.starts_with(['.', '*']) && is_plain(&glob, "._$*");
+    (!glob.contains('"')).then(|| if is_bare { glob } else { format!("\"{glob}\"") })
+}
+
+/// One argument in a response file of gcc or clang.
+pub(super) fn response_word(text: &str) -> Cow<'_, str> {
+    match is_plain(text, "._-+=,/:$") {
+        true => text.into(),
+        false => format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"")).into(),
+    }
 }
 
 /// One word of a shell command.
-pub(super) fn shell_word(text: &str) -> Cow<'_, str> {
+pub fn shell_word(text: &str) -> Cow<'_, str> {
     if is_plain(text, "._-+=,/:@") { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")).into() }
 }
 

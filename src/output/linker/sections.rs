@@ -4,12 +4,7 @@ use foldhash::HashSet;
 
 use super::quoting::{fits_a_line, glob, script_pattern};
 use super::{File, Function};
-
-const UNLIKELY: &str = ".text.unlikely.";
-/// A symbol does not tell which of these the compiler chose.
-const PREFIXES: [&str; 4] = [".text.", ".text.startup.", ".text.hot.", UNLIKELY];
-/// Where gcc and clang put `f.cold`, under the name `f`.
-const COLD_PREFIXES: [&str; 2] = [UNLIKELY, ".text.split."];
+use crate::binary::text_sections;
 
 /// Gold puts what is listed after what is not, so the last line lists the rest.
 pub(super) fn gold<'a>(functions: &[Function<'a>]) -> File<'a> {
@@ -21,7 +16,8 @@ pub(super) fn gold<'a>(functions: &[Function<'a>]) -> File<'a> {
 /// Order holds only between groups, so each function has its own. The result keeps a single `.text`,
 /// since valgrind does not know whose code any other section is.
 pub(super) fn script<'a>(functions: &[Function<'a>]) -> File<'a> {
-    let file = groups(functions, script_pattern, |patterns| format!("    *({})\n", patterns.join(" ")));
+    let file =
+        groups(functions, |name| script_pattern(glob(name)?), |patterns| format!("    *({})\n", patterns.join(" ")));
     let text = format!("SECTIONS {{\n  .text : {{\n{}    *(.text .text.*)\n  }}\n}} INSERT AFTER .init;\n", file.text);
     File { text, ..file }
 }
@@ -47,10 +43,5 @@ fn groups<'a>(
 
 /// Every section that may hold the function.
 fn sections(function: &Function) -> impl Iterator<Item = String> {
-    function.names().filter(|name| fits_a_line(name)).flat_map(|name| {
-        let (name, prefixes) =
-            name.strip_suffix(".cold").map_or((name, &PREFIXES[..]), |whole| (whole, &COLD_PREFIXES));
-        let prefixes = prefixes.iter().filter(|&&prefix| !(function.has_cold_part && prefix == UNLIKELY));
-        prefixes.map(move |prefix| format!("{prefix}{name}"))
-    })
+    function.names().filter(|name| fits_a_line(name)).flat_map(|name| text_sections(name, function.has_cold_part))
 }

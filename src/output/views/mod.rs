@@ -5,6 +5,7 @@ mod hot_path;
 mod order;
 mod parts;
 mod report;
+mod residency;
 mod symbol_order;
 
 pub use edges::edges;
@@ -12,6 +13,7 @@ pub use hot_path::hot_path;
 pub use order::order;
 pub use parts::parts;
 pub use report::{Report, Sort, report};
+pub use residency::residency;
 pub use symbol_order::symbol_order;
 
 use super::document::Document;

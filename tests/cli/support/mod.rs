@@ -3,12 +3,16 @@
 mod figures;
 mod run;
 mod scratch;
+#[cfg(target_os = "linux")]
+mod workshop;
 
 use std::io::Write;
 
 pub use figures::{Folded, Report, edges, names};
 pub use run::{Run, regrind};
 pub use scratch::{Scratch, gzip};
+#[cfg(target_os = "linux")]
+pub use workshop::ADDRESSES;
 
 /// `main` costs 10 and calls `work` three times, which costs 90.
 pub const SMALL: &str = "\

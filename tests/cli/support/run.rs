@@ -36,6 +36,11 @@ impl Run {
         self
     }
 
+    pub fn inside(mut self, folder: &str) -> Self {
+        self.0.current_dir(folder);
+        self
+    }
+
     pub fn into_command(self) -> Command {
         self.0
     }

@@ -1,0 +1,199 @@
+//! The parts of a binary that a linker can move, from a link map or else guessed from symbols.
+
+use std::borrow::Cow;
+
+use object::{Object, ObjectSymbol, SymbolKind};
+
+use super::elf::Elf;
+use super::{Binary, Error, LinkMap};
+use crate::id::id;
+
+const UNLIKELY: &str = ".text.unlikely.";
+
+id! {
+    /// One of [`Pieces`]. Ids rise with the address.
+    pub PieceId
+}
+
+/// What an output section holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    /// `.text`
+    Code,
+    /// `.rodata`
+    ReadOnly,
+    /// `.data.rel.ro`: constant once the loader has filled in its pointers.
+    Relocated,
+    /// `.data`, which is never moved but may point to what is.
+    Writable,
+}
+
+/// An input section.
+#[derive(Clone, Debug)]
+pub struct Piece<'a> {
+    /// Its link-time address.
+    pub address: u64,
+    /// Its bytes.
+    pub size: u64,
+    /// What it holds.
+    pub kind: Kind,
+    /// Its name, or without a map its most likely one.
+    pub section: Cow<'a, str>,
+    /// Its object file, if known.
+    pub object: Option<&'a str>,
+    /// Whether it holds strings or constants that the linker pools across objects.
+    pub pooled: bool,
+}
+
+/// A binary's code and data, piece by piece.
+pub struct Pieces<'a> {
+    binary: &'a Binary,
+    pieces: Vec<Piece<'a>>,
+    /// The address, size and name of each data symbol, by rising address.
+    data_symbols: Vec<(u64, u64, &'a str)>,
+    guessed: bool,
+}
+
+impl Kind {
+    /// The name of its output section, with which those of its input sections start.
+    pub fn section(self) -> &'static str {
+        match self {
+            Self::Code => ".text",
+            Self::ReadOnly => ".rodata",
+            Self::Relocated => ".data.rel.ro",
+            Self::Writable => ".data",
+        }
+    }
+
+    /// The kind of an input or output section.
+    pub fn of(section: &str) -> Option<Self> {
+        let starts = |kind: &Self| {
+            section.strip_prefix(kind.section()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        [Self::Code, Self::ReadOnly, Self::Relocated, Self::Writable].into_iter().find(starts)
+    }
+}
+
+/// Every section that may hold a function of this name: a symbol does not tell which the compiler
+/// chose. If it `has_cold_part`, that part is what `.text.unlikely.NAME` holds.
+pub fn text_sections(name: &str, has_cold_part: bool) -> impl Iterator<Item = String> {
+    let usual: &[&str] = &[".text.", ".text.startup.", ".text.hot.", UNLIKELY];
+    let (name, prefixes) =
+        name.strip_suffix(".cold").map_or((name, usual), |whole| (whole, &[UNLIKELY, ".text.split."]));
+    prefixes
+        .iter()
+        .filter(move |&&prefix| !(has_cold_part && prefix == UNLIKELY))
+        .map(move |prefix| format!("{prefix}{name}"))
+}
+
+impl<'a> Pieces<'a> {
+    /// Without a map, each symbol is taken for a section of its own.
+    pub fn new(binary: &'a Binary, map: Option<&'a LinkMap>) -> Result<Self, Error> {
+        let data_symbols = data_symbols(binary);
+        let kind_at = |address| Kind::of(&binary.section_at(address)?.name);
+        let mut pieces: Vec<_> = match map {
+            Some(map) => {
+                let inputs = map.input_sections(binary)?.into_iter();
+                let piece = |input: super::InputSection<'a>| {
+                    let (kind, section) = (kind_at(input.address)?, input.name.into());
+                    let pooled = kind == Kind::ReadOnly && is_pool(input.name);
+                    Some(Piece {
+                        address: input.address,
+                        size: input.size,
+                        kind,
+                        section,
+                        object: input.object,
+                        pooled,
+                    })
+                };
+                inputs.filter_map(piece).collect()
+            }
+            None => {
+                let code =
+                    binary.symbol_ids().map(|id| (binary.symbol(id).address, binary.symbol(id).size, binary.name(id)));
+                let piece = |(address, size, name): (u64, u64, &str)| {
+                    let kind = kind_at(address)?;
+                    let section = if kind == Kind::Code {
+                        text_sections(name, false).next()?
+                    } else {
+                        format!("{}.{name}", kind.section())
+                    };
+                    Some(Piece { address, size, kind, section: section.into(), object: None, pooled: false })
+                };
+                code.chain(data_symbols.iter().copied()).filter_map(piece).collect()
+            }
+        };
+        pieces.sort_by_key(|piece| piece.address);
+        pieces.dedup_by_key(|piece| piece.address);
+        Ok(Self { binary, pieces, data_symbols, guessed: map.is_none() })
+    }
+
+    /// Whether they come from symbols alone.
+    pub fn are_guessed(&self) -> bool {
+        self.guessed
+    }
+
+    /// Every piece.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (PieceId, &Piece<'a>)> + Clone {
+        self.pieces.iter().enumerate().map(|(index, piece)| (PieceId::new(index), piece))
+    }
+
+    /// One piece.
+    pub fn get(&self, id: PieceId) -> &Piece<'a> {
+        &self.pieces[id.index()]
+    }
+
+    /// The piece that holds an address.
+    pub fn at(&self, address: u64) -> Option<PieceId> {
+        let index = self.pieces.partition_point(|piece| piece.address <= address).checked_sub(1)?;
+        (address - self.pieces[index].address < self.pieces[index].size).then_some(PieceId::new(index))
+    }
+
+    /// The raw names of the symbols in a piece.
+    pub fn symbols(&self, id: PieceId) -> impl Iterator<Item = &'a str> {
+        let (binary, &Piece { address, size, .. }) = (self.binary, self.get(id));
+        let inside = move |at: u64| at - address < size;
+        let first = binary.symbols().partition_point(|symbol| symbol.address < address);
+        let code = (first..binary.symbols().len())
+            .map(super::SymbolId::new)
+            .take_while(move |&id| inside(binary.symbol(id).address));
+        let data = &self.data_symbols[self.data_symbols.partition_point(|symbol| symbol.0 < address)..];
+        let data = data.iter().take_while(move |symbol| inside(symbol.0)).map(|symbol| symbol.2);
+        code.flat_map(move |id| binary.aliases(id).map(|alias| alias.name)).chain(data)
+    }
+
+    /// The other names that a guessed piece's section may have.
+    pub fn other_sections(&self, id: PieceId) -> Vec<String> {
+        let (piece, mut sections) = (self.get(id), Vec::new());
+        for name in self.symbols(id).filter(|_| self.guessed) {
+            match piece.kind {
+                Kind::Code => sections
+                    .extend(text_sections(name, self.binary.symbols_named(&format!("{name}.cold")).next().is_some())),
+                Kind::Relocated => {
+                    sections.extend([format!(".data.rel.ro.{name}"), format!(".data.rel.ro.local.{name}")])
+                }
+                _ => sections.push(format!("{}.{name}", piece.kind.section())),
+            }
+        }
+        sections.retain(|section| *section != piece.section);
+        sections
+    }
+}
+
+/// `.rodata.str1.1`, gcc's `.rodata.f.str1.1`, or `.rodata.cst16`.
+fn is_pool(section: &str) -> bool {
+    let numbered = |rest: &str| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    [".str", ".cst"].iter().any(|mark| section.rsplit_once(mark).is_some_and(|(_, rest)| numbered(rest)))
+}
+
+fn data_symbols(binary: &Binary) -> Vec<(u64, u64, &str)> {
+    let Ok(file) = Elf::parse(binary.data()) else { return Vec::new() };
+    let data = file
+        .symbols()
+        .filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.is_definition() && symbol.size() > 0);
+    let mut symbols: Vec<_> =
+        data.filter_map(|symbol| Some((symbol.address(), symbol.size(), symbol.name().ok()?))).collect();
+    symbols.retain(|&(address, size, _)| address.checked_add(size).is_some());
+    symbols.sort_unstable();
+    symbols
+}

@@ -1,0 +1,96 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use regrind::binary::{LinkMap, Pieces};
+use regrind::output::linker;
+use regrind::output::{Format, views};
+use regrind::plan::pack;
+use regrind::profile::Pattern;
+
+use super::order::Algorithm;
+use crate::cli::destination::Destination;
+use crate::cli::matching::{Matched, Matching};
+use crate::cli::source::Source;
+use crate::cli::weighting::Weighting;
+use crate::cli::{linking, messages};
+
+/// Gather hot code and hot read-only data, to cut resident memory
+#[derive(Args)]
+#[command(after_help = "Examples:
+  regrind pack callgrind.out.1234 --binary app --map app.map -o hot.ld
+  regrind pack callgrind.out.1234 --binary app --map app.map --format lld -o packed/
+  regrind pack callgrind.out.5678 --binary new-app --check hot.ld")]
+pub struct Pack {
+    /// The output format
+    #[arg(short, long, value_enum, default_value = "script")]
+    format: PackFormat,
+    /// The map of the binary's link (-Wl,-Map=FILE), which has the exact section names
+    #[arg(short, long, value_name = "FILE")]
+    map: Option<PathBuf>,
+    /// Leave matching symbols cold, such as 'Builtins_*'; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<Pattern>,
+    /// Keep a single .text, so that valgrind can still tell whose code it is
+    #[arg(long)]
+    single_text: bool,
+    /// How to order the hot functions
+    #[arg(short, long, value_enum, default_value = "c3")]
+    algorithm: Algorithm,
+    /// Write nothing, but say how much of this script, order or folder still fits
+    #[arg(long, value_name = "PATH")]
+    check: Option<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    matching: Matching,
+    #[command(flatten)]
+    weighting: Weighting,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum PackFormat {
+    /// A linker script, for lld and GNU ld
+    Script,
+    /// DIR/link.rsp and its files, which lld links faster
+    Lld,
+}
+
+impl Pack {
+    pub fn run(self) -> Result<()> {
+        self.destination.spare(self.map.as_deref())?;
+        let Matched { binary, execution, .. } =
+            &self.matching.require(&self.source, &self.weighting, &self.destination)?;
+        let map = self.map.as_ref().map(LinkMap::open).transpose()?;
+        let pieces = Pieces::new(binary, map.as_ref())?;
+        if let Some(old) = &self.check {
+            return linking::check(old, binary, execution, &pieces, &self.destination);
+        }
+        let options = pack::Options {
+            algorithm: self.algorithm.into(),
+            exclude: &self.exclude,
+            by_symbol: self.format == PackFormat::Lld,
+        };
+        let packing = pack::pack(binary, execution, &pieces, &options)?;
+        views::residency(&packing.residency).write(Format::Table { width: None }, &mut std::io::stderr())?;
+        packing.warnings.iter().for_each(|warning| messages::warning(warning));
+        let old = self.destination.path().filter(|path| path.is_file() || path.is_dir());
+        if let Some(Ok(fit)) = old.map(|old| linking::fit(old, binary, execution, &pieces)) {
+            messages::note(&format!("replacing {fit}"));
+        }
+        const COMPILE: &str = "compile C and C++ with -ffunction-sections -fdata-sections, and ";
+        match self.format {
+            PackFormat::Script => linking::write_text(
+                &linker::script(binary, &packing, self.single_text),
+                linker::Format::Script,
+                COMPILE,
+                &self.destination,
+            ),
+            PackFormat::Lld => {
+                linking::write_folder(&self.destination, COMPILE, |folder| linker::lld_files(binary, &packing, folder))
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Gathers hot code and hot read-only data, so that few of the kernel's 64 KiB windows are resident.
+
+mod hot_data;
+mod prediction;
+mod selectors;
+mod widen;
+
+pub use prediction::Residency;
+pub use selectors::{Files, Group, Selector};
+
+use super::order::symbols_that_ran;
+use super::{Algorithm, Error, exclusion, likely};
+use crate::binary::{Binary, Execution, Kind, PieceId, Pieces};
+use crate::parallel::join;
+use crate::profile::Pattern;
+use hot_data::HotData;
+use selectors::Candidates;
+
+/// How to pack.
+#[derive(Clone, Debug)]
+pub struct Options<'a> {
+    /// The order of the hot functions.
+    pub algorithm: Algorithm,
+    /// Symbols that stay cold, with all else in their sections.
+    pub exclude: &'a [Pattern],
+    /// Name by symbol whatever has one, which lld links fastest, and leave only the rest to a script.
+    pub by_symbol: bool,
+}
+
+/// What to gather, in order.
+#[derive(Clone, Debug)]
+pub struct Packing<'a> {
+    /// Raw symbols, if they were asked for.
+    pub symbols: Vec<&'a str>,
+    /// The sections of each kind.
+    pub sections: Vec<(Kind, Vec<Group<'a>>)>,
+    /// What that should do for each kind.
+    pub residency: Vec<Residency>,
+    /// What the user may not expect.
+    pub warnings: Vec<String>,
+}
+
+/// What a run touched.
+struct Heat {
+    /// Hot code in its order, then hot data in the order of the code that uses it.
+    pieces: Vec<PieceId>,
+    data: HotData,
+    excluded: Vec<bool>,
+    warnings: Vec<String>,
+}
+
+const KINDS: [Kind; 3] = [Kind::Code, Kind::ReadOnly, Kind::Relocated];
+
+impl Heat {
+    fn new(binary: &Binary, execution: &Execution, pieces: &Pieces, options: &Options) -> Result<Self, Error> {
+        let order = symbols_that_ran(binary, execution, options.algorithm)?;
+        let (mut excluded, mut warnings) = (vec![false; pieces.iter().len()], Vec::new());
+        let symbols = pieces.iter().flat_map(|(id, _)| pieces.symbols(id).map(move |name| (id, name)));
+        exclusion::excluded(symbols, options.exclude, &mut warnings).iter().for_each(|id| excluded[id.index()] = true);
+        let data = HotData::new(binary, execution, pieces, &order);
+        let code = order.iter().filter_map(|&symbol| pieces.at(binary.symbol(symbol).address));
+        let mut taken = excluded.clone();
+        let hot =
+            code.chain(data.pieces.iter().copied()).filter(|piece| !std::mem::replace(&mut taken[piece.index()], true));
+        Ok(Self { pieces: hot.collect(), data, excluded, warnings })
+    }
+}
+
+/// Plans the packing of a binary.
+pub fn pack<'a>(
+    binary: &'a Binary,
+    execution: &Execution,
+    pieces: &Pieces<'a>,
+    options: &Options,
+) -> Result<Packing<'a>, Error> {
+    let likely = || if options.by_symbol { likely::likely_to_run(binary, execution) } else { Vec::new() };
+    let (heat, likely) = join(|| Heat::new(binary, execution, pieces, options), likely);
+    let heat = heat?;
+    let (mut symbols, mut unnamed) = (Vec::new(), Vec::new());
+    for &piece in &heat.pieces {
+        let symbol = match pieces.get(piece).kind {
+            Kind::Code => {
+                binary.symbol_at(pieces.get(piece).address).map(|id| binary.name(id)).or(pieces.symbols(piece).next())
+            }
+            _ => pieces.symbols(piece).next(),
+        };
+        match symbol.filter(|_| options.by_symbol) {
+            Some(symbol) => symbols.push(symbol),
+            None => unnamed.push(piece),
+        }
+    }
+    let is_free = |&&id: &&_| pieces.at(binary.symbol(id).address).is_some_and(|piece| !heat.excluded[piece.index()]);
+    symbols.extend(likely.iter().filter(is_free).map(|&id| binary.name(id)));
+
+    let candidates = Candidates { pieces, heat: &heat, wanted: &unnamed };
+    let (sections, swept) = candidates.select(options.by_symbol);
+    let residency = KINDS
+        .into_iter()
+        .map(|kind| Residency::predict(binary, execution, pieces, &heat, kind, swept[kind as usize]))
+        .collect();
+    Ok(Packing { symbols, sections, residency, warnings: heat.warnings })
+}
