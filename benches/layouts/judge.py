@@ -14,7 +14,7 @@ from .program import Program
 
 # Size, ways and line size. A cache of 64 lines of a page each is a TLB.
 CACHES = {"itlb": "262144,64,4096", "l1i": "32768,8,64"}
-METRICS = [*CACHES, "resident", "time"]
+METRICS = [*CACHES, "taken", "resident", "time"]
 TIMED_ROUNDS = 21
 RESIDENT_ROUNDS = 5
 
@@ -30,6 +30,23 @@ def misses(program: Program, name: str, cache: str) -> int:
     simulation = ["--cache-sim=yes", f"--I1={CACHES[cache]}", "--D1=32768,8,64", "--LL=1048576,16,64"]
     valgrind = ["valgrind", "--tool=cachegrind", "--cachegrind-out-file=/dev/null", *simulation]
     return figures(r"I1 +misses: +([\d,]+)", program.run(*valgrind, f"./{name}", *program.judging).stderr)[0]
+
+
+def taken_branches(program: Program, name: str) -> int:
+    """Counts the jumps of the whole process in callgrind's own file, so that regrind does not judge itself."""
+    out = program.folder / f"{name}.jumps"
+    flags = ["--tool=callgrind", "--dump-instr=yes", "--collect-jumps=yes", f"--callgrind-out-file={out}"]
+    program.run("valgrind", *flags, f"./{name}", *program.judging)
+    # A jump to the start of a `.cold` part is recorded as a call.
+    text = out.read_text(errors="replace")
+    cold = set(re.findall(r"^c?fn=(\(\d+\)) .*\.cold\b", text, re.MULTILINE))
+    calls = re.findall(r"^cfn=(\(\d+\)).*\ncalls=(\d+)", text, re.MULTILINE)
+    jumps = re.findall(r"^(?:jump|jcnd)=(\d+)", text, re.MULTILINE)
+    return sum(map(int, jumps)) + sum(int(count) for callee, count in calls if callee in cold)
+
+
+def simulated(program: Program, name: str, metric: str) -> int:
+    return taken_branches(program, name) if metric == "taken" else misses(program, name, metric)
 
 
 def resident(program: Program, executable: str) -> dict[str, float]:
@@ -53,7 +70,7 @@ def judge(program: Program, names: list[str], metrics: list[str]) -> dict[str, d
 
     rows: dict[str, dict[str, float]] = {name: {} for name in names}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        jobs = {(n, m): pool.submit(misses, program, n, m) for n in names for m in metrics if m in CACHES}
+        jobs = {(n, m): pool.submit(simulated, program, n, m) for n in names for m in metrics if m in (*CACHES, "taken")}
         for (name, metric), job in jobs.items():
             rows[name][metric] = job.result()
 

@@ -69,6 +69,30 @@ def packed(program: Program, name: str, form: str) -> None:
     timed_link(program, name, f"@{out}/link.rsp" if form == "lld" else f"-Wl,-T,{out}")
 
 
+def blocks(program: Program, form: str) -> Path:
+    file = program.folder / f"{form}.txt"
+    program.run(regrind(), "blocks", profile(program, "train.out"), "--binary", PLAIN, "--format", form, "-o", file)
+    return file
+
+
+def bolted(program: Program, name: str) -> None:
+    flags = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions", "-split-all-cold"]
+    log = program.run("llvm-bolt-19", PLAIN, "-o", name, f"-data={blocks(program, 'bolt')}", *flags, "-dyno-stats")
+    lines = (log.stdout + log.stderr).decode().splitlines()
+    print(*(line for line in lines if ": taken branches" in line or "stale" in line), sep="\n", file=sys.stderr)
+
+
+def clustered(program: Program, name: str) -> None:
+    program.rebuild(name, f"-fbasic-block-sections=list={blocks(program, 'clusters')}")
+
+
+def guided_by_clang(program: Program, name: str) -> None:
+    program.rebuild("instrumented", "-fprofile-generate")
+    program.run("env", "LLVM_PROFILE_FILE=train.profraw", "./instrumented", *program.training)
+    program.run("llvm-profdata-19", "merge", "train.profraw", "-o", "train.profdata")
+    program.rebuild(name, "-fprofile-use=train.profdata")
+
+
 RECIPES: dict[str, Callable[[Program, str], None]] = {
     "hfsort": sorted_by_lld,
     "cdsort": sorted_by_lld,
@@ -76,5 +100,8 @@ RECIPES: dict[str, Callable[[Program, str], None]] = {
     "order-names": partial(ordered, recorded="train-names.out"),
     "pack": partial(packed, form="lld"),
     "pack-script": partial(packed, form="script"),
+    "bolt": bolted,
+    "clusters": clustered,
+    "pgo": guided_by_clang,
     **{f"order-{name}": partial(ordered, algorithm=name) for name in ("ph", "c3", "startup", "pages")},
 }

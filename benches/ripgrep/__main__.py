@@ -3,20 +3,8 @@
 import shutil
 
 from benches.layouts.command import main
-from benches.layouts.program import Program, run
+from benches.layouts.program import Program, run, unpack
 
-VERSION = "14.1.1"
-# Cargo has no command that only unpacks a crate, but it vendors the dependencies of this package.
-FETCHER = f"""\
-[package]
-name = "fetch"
-edition = "2021"
-[lib]
-path = "lib.rs"
-[dependencies]
-ripgrep = "={VERSION}"
-[workspace]
-"""
 # One thread and a fixed order, so that runs repeat.
 SEARCH = ("--no-config", "--no-ignore-parent", "--sort=path", "--line-number", "--smart-case", "--context=1")
 
@@ -41,13 +29,8 @@ class Ripgrep(Program):
     )
 
     def prepare(self) -> None:
-        fetch, source = self.folder / "fetch", self.folder / "source"
-        fetch.mkdir(exist_ok=True)
-        (fetch / "Cargo.toml").write_text(FETCHER)
-        (fetch / "lib.rs").touch()
-        run("cargo", "vendor", cwd=fetch)
-        shutil.copytree(fetch / "vendor" / "ripgrep", source, dirs_exist_ok=True)
-        shutil.rmtree(fetch)
+        source = self.folder / "source"
+        unpack("ripgrep", "14.1.1", source)
         # The crate's lock file fixes the corpus.
         run("cargo", "vendor", "--locked", self.folder / "corpus", cwd=source)
 

@@ -1,5 +1,7 @@
 //! What ran at each address.
 
+use std::ops::Range;
+
 /// Jumps or calls from one instruction to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Transfer {
@@ -27,6 +29,21 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    /// How often an instruction called anything.
+    pub(super) fn calls_from(&self, address: u64) -> u64 {
+        let here = address..address.saturating_add(1);
+        let inside = within(&self.calls, here.clone(), |call| call.from).iter().map(|call| call.count);
+        inside
+            .chain(within(&self.calls_out, here, |call| call.0).iter().map(|call| call.1))
+            .fold(0, u64::saturating_add)
+    }
+
+    /// How often an instruction jumped to itself, as valgrind sees a `rep` prefix.
+    pub(super) fn repeats_at(&self, address: u64) -> u64 {
+        let jumps = within(&self.jumps, address..address.saturating_add(1), |jump| jump.from);
+        jumps.iter().find(|jump| jump.to == address).map_or(0, |jump| jump.count)
+    }
+
     /// Sorts the lists and adds up equal keys.
     pub(super) fn settle(&mut self) {
         for counts in [&mut self.instructions, &mut self.calls_out, &mut self.calls_in] {
@@ -39,7 +56,7 @@ impl Addresses {
 }
 
 /// Sorts by key, and leaves one item of each with the sum of their counts.
-pub(super) fn sum_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K, count: impl Fn(&mut T) -> &mut u64) {
+pub(crate) fn sum_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K, count: impl Fn(&mut T) -> &mut u64) {
     items.sort_unstable_by_key(&key);
     items.dedup_by(|later, kept| {
         let same = key(later) == key(kept);
@@ -48,4 +65,10 @@ pub(super) fn sum_by_key<T, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K, c
         }
         same
     });
+}
+
+/// The items in a range of addresses, of a list that is sorted by them.
+pub(crate) fn within<T>(items: &[T], range: Range<u64>, address: impl Fn(&T) -> u64) -> &[T] {
+    let rest = &items[items.partition_point(|item| address(item) < range.start)..];
+    &rest[..rest.iter().take_while(|item| address(item) < range.end).count()]
 }

@@ -123,6 +123,11 @@ impl Binary {
         self.library
     }
 
+    /// Whether it was linked with `--emit-relocs`, which lets a tool move its functions.
+    pub fn has_code_relocations(&self) -> bool {
+        Elf::parse(self.data()).is_ok_and(|file| file.section_by_name(".rela.text").is_some())
+    }
+
     /// The whole file.
     pub fn data(&self) -> &[u8] {
         &self.data

@@ -86,7 +86,7 @@ impl Matcher<'_> {
     fn by_address(&self, candidates: &[NameId]) -> Result<Matching, Unplaced> {
         let Self { profile, binary, .. } = self;
         let mut objects = candidates.to_vec();
-        if profile.measurements().sites.rows().all(|row| row.key.address == 0) {
+        if !profile.has_addresses() {
             return Err(Unplaced::Absent);
         }
         if objects.len() > 1 {

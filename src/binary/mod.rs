@@ -1,5 +1,6 @@
 //! ELF executables and libraries, and a profile in terms of their symbols.
 
+mod address_map;
 mod addresses;
 pub mod archive;
 mod calls;
@@ -18,8 +19,11 @@ mod placement;
 mod references;
 mod roles;
 mod symbols;
+mod trace;
 
+pub use address_map::{AddressMap, MappedBlock};
 pub use addresses::{Addresses, Transfer};
+pub(crate) use addresses::{sum_by_key, within};
 pub use calls::SymbolCall;
 pub use coverage::{Coverage, Method};
 pub use demangle::demangle;
@@ -33,3 +37,4 @@ pub(crate) use origin::is_library;
 pub use pieces::{Kind, Piece, PieceId, Pieces, text_sections};
 pub use references::{Reference, ReferenceKind};
 pub use symbols::{Alias, Binding, Symbol, SymbolId};
+pub use trace::{Body, Exit, Step, Trace};

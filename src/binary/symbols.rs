@@ -29,6 +29,11 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    /// Its addresses.
+    pub fn range(&self) -> Range<u64> {
+        self.address..self.address + self.size
+    }
+
     /// Whether the address is inside.
     pub fn contains(&self, address: u64) -> bool {
         address.checked_sub(self.address).is_some_and(|offset| offset < self.size)

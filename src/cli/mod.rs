@@ -14,6 +14,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// The exit status after an error.
+const FAILED: u8 = 2;
+
 /// Reads callgrind profiles and turns them into answers and into better binaries.
 #[derive(Parser)]
 #[command(version, propagate_version = true, max_term_width = 100)]
@@ -32,7 +35,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) => {
             messages::error(&format!("{error:#}"));
-            ExitCode::from(2)
+            FAILED.into()
         }
     }
 }

@@ -15,7 +15,7 @@ use super::{messages, progress};
 #[derive(Args)]
 pub struct Source {
     /// Callgrind files, gzipped or not, folders of them, or - for standard input
-    #[arg(value_name = "PROFILE", required = true)]
+    #[arg(value_name = "PROFILE")]
     pub profiles: Vec<PathBuf>,
     #[command(flatten)]
     pub select: Select,

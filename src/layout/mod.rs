@@ -8,6 +8,7 @@
 //! assert_eq!(order, [NodeId(0), NodeId(2), NodeId(1)]);
 //! ```
 
+pub mod blocks;
 mod c3;
 mod chain;
 mod locality;

@@ -55,6 +55,8 @@ pub(super) enum Style {
     Number,
     /// With its percentage of this total.
     ShareOf(Cost),
+    /// A decimal, to one place.
+    Percent,
     Text,
     /// Shortened as a C++ or Rust name where room is short.
     Function,
@@ -71,7 +73,7 @@ pub(super) enum Cell<'a> {
     /// An integer that a table marks with `~`.
     Estimate(Cost),
     Text(Cow<'a, str>),
-    List(Vec<&'a str>),
+    List(Vec<Cow<'a, str>>),
 }
 
 impl Column {
@@ -108,7 +110,8 @@ cell_from! {
     usize: count => Self::Integer(count as Cost);
     &'a str: text => Self::Text(text.into());
     String: text => Self::Text(text.into());
-    &'a [String]: texts => Self::List(texts.iter().map(String::as_str).collect());
+    Cow<'a, str>: text => Self::Text(text);
+    &'a [String]: texts => Self::List(texts.iter().map(Cow::from).collect());
     Figure: figure => if figure.estimated { Self::Estimate(figure.cost) } else { Self::Integer(figure.cost) };
 }
 

@@ -1,5 +1,7 @@
 //! Everything that is written for people or for other tools.
 
+pub mod bolt;
+pub mod clusters;
 mod document;
 mod escape;
 pub mod flame;

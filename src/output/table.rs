@@ -24,7 +24,8 @@ struct Laid {
 
 pub(super) fn write(document: &Document, width: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
     document.heading.iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
-    for (index, sheet) in document.sheets.iter().enumerate() {
+    let shown = document.sheets.iter().filter(|sheet| sheet.columns.iter().any(|column| column.title.is_some()));
+    for (index, sheet) in shown.enumerate() {
         if index > 0 {
             writeln!(out, "\n{}:", sheet.key.replace('_', " "))?;
         } else if !document.heading.is_empty() {
@@ -68,7 +69,7 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
 }
 
 fn is_numeric(style: Style) -> bool {
-    matches!(style, Style::Number | Style::ShareOf(_))
+    matches!(style, Style::Number | Style::ShareOf(_) | Style::Percent)
 }
 
 /// `None` for a column that is hidden or has nothing to show.
@@ -94,6 +95,7 @@ fn show(cell: &Cell, style: Style) -> String {
                 _ => format!("{mark}{}", grouped(value)),
             }
         }
+        (Cell::Decimal(value), Style::Percent) => format!("{value:.1}%"),
         (Cell::Text(path), Style::Path) if path == "???" => String::new(),
         (Cell::Text(path), Style::Path) => printable(path.rsplit(['/', '\\']).next().unwrap_or(path)).into(),
         _ => printable(&cell.plain()).into(),

@@ -1,5 +1,6 @@
 //! Decides what to change in a binary: puts its symbols to the algorithms, and their answers back.
 
+pub mod blocks;
 mod exclusion;
 mod likely;
 mod mark_hot;
@@ -10,7 +11,9 @@ mod program;
 pub use mark_hot::{Amount, Marks, mark_hot};
 pub use order::{Algorithm, SymbolOrder, order_functions, order_symbols};
 
+use crate::binary::{Addresses, Binary, Execution};
 pub use crate::layout::Score;
+use crate::profile::Profile;
 
 /// Why there is no plan.
 #[derive(Debug, thiserror::Error)]
@@ -24,4 +27,36 @@ pub enum Error {
         "the profile does not tell which function ran first; record with valgrind, and without --compress-strings=no"
     )]
     NoFirstCalls,
+    /// Only x86-64 code is decoded into blocks.
+    #[error("basic blocks need an x86-64 binary; `regrind order` and `regrind pack` also take AArch64")]
+    NeedsX86,
+    /// The profile has no branch counts.
+    #[error(
+        "the profile has no jumps; record with --dump-instr=yes --collect-jumps=yes, as `regrind record --for layout` does"
+    )]
+    NeedsJumps,
+    /// Profiles with and without branch counts were added up.
+    #[error("only some of the profiles have jumps; record each with --dump-instr=yes --collect-jumps=yes")]
+    SomeJumpsMissing,
+    /// The profile does not say where its costs arose.
+    #[error("the profile has no addresses; record with --dump-instr=yes, as `regrind record --for layout` does")]
+    NeedsAddresses,
+    /// The event does not count executions.
+    #[error("basic blocks are counted in executed instructions, not in {0}; pass --event Ir")]
+    NeedsInstructions(String),
+    /// The addresses do not fit the binary.
+    #[error(
+        "{} is not the build that was profiled, or not every profile has its addresses; a new link, even with only \
+         --emit-relocs added, moves them, so profile this very file with --dump-instr=yes",
+        .0.display()
+    )]
+    OtherBuild(std::path::PathBuf),
+}
+
+/// What ran at each address, for a plan that cannot go by names.
+pub fn addresses<'a>(profile: &Profile, binary: &Binary, execution: &'a Execution) -> Result<&'a Addresses, Error> {
+    execution.addresses.as_ref().ok_or_else(|| match profile.has_addresses() {
+        true => Error::OtherBuild(binary.path().into()),
+        false => Error::NeedsAddresses,
+    })
 }

@@ -151,6 +151,11 @@ impl Profile {
         &self.tally.measurements
     }
 
+    /// Whether it was recorded and read with the addresses of its instructions.
+    pub fn has_addresses(&self) -> bool {
+        self.measurements().sites.rows().any(|row| row.key.address != 0)
+    }
+
     /// The distinct names of functions and of their callers.
     pub fn frame_names(&self) -> Vec<NameId> {
         let mut seen = vec![false; self.names.count()];

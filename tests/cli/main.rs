@@ -2,6 +2,9 @@
 #![cfg(feature = "cli")]
 
 mod bad_input;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod blocks;
+mod blocks_text;
 mod codspeed;
 mod encodings;
 mod events;

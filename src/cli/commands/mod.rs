@@ -1,5 +1,6 @@
 //! Arguments in, library calls, output out.
 
+mod blocks;
 mod edges;
 mod flame;
 mod hot_path;
@@ -26,6 +27,7 @@ pub enum Command {
     Order(order::Order),
     Pack(pack::Pack),
     MarkHot(mark_hot::MarkHot),
+    Blocks(blocks::Blocks),
 }
 
 impl Command {
@@ -40,6 +42,7 @@ impl Command {
             Self::Order(command) => command.run()?,
             Self::Pack(command) => command.run()?,
             Self::MarkHot(command) => command.run()?,
+            Self::Blocks(command) => return command.run(),
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,5 +1,6 @@
 //! The answers that are rows and columns, one file each.
 
+mod blocks;
 mod edges;
 mod hot_path;
 mod order;
@@ -8,6 +9,7 @@ mod report;
 mod residency;
 mod symbol_order;
 
+pub use blocks::{blocks, function_blocks, text_blocks};
 pub use edges::edges;
 pub use hot_path::hot_path;
 pub use order::order;

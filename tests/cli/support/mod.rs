@@ -61,18 +61,23 @@ pub fn require(tool: &str) -> bool {
     self::tool(tool).is_some()
 }
 
-/// Like [`require`], but gives the tool's path. Failing `name`, that is the newest `name-VERSION`.
+/// Like [`require`], but gives the tool's path. That is the newest `name-VERSION`, or else `name`.
 #[must_use]
 pub fn tool(name: &str) -> Option<String> {
     let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    let names = std::iter::once(name.to_owned()).chain((14..40).rev().map(|version| format!("{name}-{version}")));
+    let names = (14..40).rev().map(|version| format!("{name}-{version}")).chain([name.to_owned()]);
     let mut paths = names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
     if let Some(path) = paths.find(|path| path.is_file()) {
         return Some(path.to_str().unwrap().into());
     }
-    assert!(std::env::var_os("CI").is_none(), "CI needs {name}");
+    skip(name);
+    None
+}
+
+/// Says that the test cannot run without `what`, or in CI fails it.
+pub fn skip(what: &str) {
+    assert!(std::env::var_os("CI").is_none(), "CI needs {what}");
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     // Not `eprintln!`, which the test harness hides when a test passes.
-    _ = writeln!(std::io::stderr(), "skipped {test}: {name} is not installed");
-    None
+    _ = writeln!(std::io::stderr(), "skipped {test}: {what} is not installed");
 }

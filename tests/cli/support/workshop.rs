@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Run, Scratch, regrind, require, tool};
+use super::{Run, Scratch, regrind, require, skip, tool};
 
 /// What valgrind needs to record for a layout.
 pub const ADDRESSES: &[&str] = &["--dump-instr=yes", "--collect-jumps=yes", "--demangle=no"];
@@ -16,6 +16,16 @@ impl Scratch {
             std::os::unix::fs::symlink(tool(name)?, scratch.path(name)).unwrap();
         }
         Some(scratch)
+    }
+
+    /// A workshop whose clang has address maps and can force attributes.
+    pub fn with_recent_clang() -> Option<Self> {
+        let scratch = Self::workshop(&["clang"])?;
+        let version: u32 = scratch.shell("./clang -dumpversion").split('.').next()?.parse().unwrap();
+        (version >= 19).then_some(scratch).or_else(|| {
+            skip("clang 19 or later");
+            None
+        })
     }
 
     #[track_caller]

@@ -1,0 +1,64 @@
+//! The file for clang's `-fbasic-block-sections=list=`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::binary::{AddressMap, Binary, SymbolId};
+use crate::plan::blocks::Layout;
+
+/// A cluster file, and what it could not take.
+#[derive(Clone, Debug, Default)]
+pub struct Clusters<'a> {
+    /// The blocks that ran, in their new order. Clang moves the others to a `.cold` part.
+    pub text: String,
+    /// How many functions it lists.
+    pub functions: usize,
+    /// Functions that ran, but were not compiled with the address map.
+    pub unmapped: usize,
+    /// Names that clang would also apply to a different function, or could not read.
+    pub left_out: Vec<&'a str>,
+}
+
+impl<'a> Clusters<'a> {
+    /// `layouts` have to be made with the same `map`.
+    pub fn new(binary: &'a Binary, map: &AddressMap, layouts: &[Layout]) -> Self {
+        let mut clusters = Self { text: "v1\n".into(), ..Self::default() };
+        let mut hottest = BTreeMap::<&str, &Layout>::new();
+        for layout in layouts {
+            if map.blocks(layout.body.symbol()).is_none() {
+                clusters.unmapped += 1;
+                continue;
+            }
+            // Any alias may be the name under which the compiler knows the function.
+            for alias in binary.aliases(layout.body.symbol()) {
+                let known = hottest.entry(alias.name).or_insert(layout);
+                if layout.source.taken > known.source.taken {
+                    *known = layout;
+                }
+            }
+        }
+        let shape = |symbol: SymbolId| {
+            map.blocks(symbol).map(|blocks| {
+                Vec::from_iter(blocks.iter().map(|block| (block.id, block.range.end - block.range.start)))
+            })
+        };
+        let mut listed = Vec::new();
+        for (name, Layout { body, flow, order, .. }) in hottest {
+            // A static function from a header is the same wherever it is compiled.
+            let mut twins = binary.symbols_named(name).filter(|&other| other != body.symbol()).filter_map(shape);
+            let is_readable = !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control());
+            if !is_readable || twins.any(|twin| Some(twin) != shape(body.symbol())) {
+                clusters.left_out.push(name);
+                continue;
+            }
+            let hot = order.iter().filter(|&&block| block == flow.graph.entry || flow.graph.ran(block));
+            let ids = Vec::from_iter(hot.flat_map(|block| &flow.blocks[block.index()].ids).map(u64::to_string));
+            _ = writeln!(clusters.text, "f {name}\nc {}", ids.join(" "));
+            listed.push(body.symbol());
+        }
+        listed.sort_unstable();
+        listed.dedup();
+        clusters.functions = listed.len();
+        clusters
+    }
+}
