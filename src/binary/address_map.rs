@@ -52,8 +52,7 @@ impl AddressMap {
                 (rest, blocks) = function(rest).map_err(|_| unsupported("damaged basic-block address map".into()))?;
                 // A function that the linker dropped keeps its entry, at address 0.
                 let start = blocks.first().map_or(0, |entry| entry.range.start);
-                let symbol = binary.symbol_at(start).filter(|&symbol| binary.symbol(symbol).address == start);
-                map.0.extend(symbol.map(|symbol| (symbol, blocks)));
+                map.0.extend(binary.symbol_starting_at(start).map(|symbol| (symbol, blocks)));
             }
         }
         Ok(map)

@@ -39,6 +39,8 @@ pub struct Coverage {
     pub total_functions: usize,
     /// The profiled objects that were taken for the binary.
     pub objects: Vec<String>,
+    /// Whether the profile has addresses, and they are those of another build.
+    pub other_build: bool,
     /// What the user should know about the match.
     pub notes: Vec<String>,
 }
@@ -52,6 +54,7 @@ impl Coverage {
             matched_functions: 0,
             total_functions: 0,
             objects: Vec::new(),
+            other_build: false,
             notes: Vec::new(),
         }
     }

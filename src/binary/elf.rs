@@ -1,9 +1,10 @@
 //! A linked ELF file and its sections.
 
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapMut};
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{LittleEndian, Object, ObjectKind, ObjectSection, elf};
 
@@ -60,7 +61,19 @@ pub struct Binary {
 impl Binary {
     /// Reads the sections and symbols. The file must not be rewritten in place while this value lives.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref().to_owned();
+        Self::read(path.as_ref().to_owned(), map)
+    }
+
+    /// Like [`open`](Self::open), for a file that may be overwritten.
+    pub fn copy_of(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::read(path.as_ref().to_owned(), |path| {
+            let mut copy = MmapMut::map_anon(path.metadata()?.len() as usize)?;
+            File::open(path)?.read_exact(&mut copy)?;
+            copy.make_read_only()
+        })
+    }
+
+    fn read(path: PathBuf, map: fn(&Path) -> std::io::Result<Mmap>) -> Result<Self, Error> {
         let unsupported = |cause: &str| Error::Unsupported { path: path.clone(), cause: cause.into() };
         let io = |cause| Error::Io { path: path.clone(), cause };
         if !path.metadata().map_err(io)?.is_file() {

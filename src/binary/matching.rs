@@ -18,11 +18,13 @@ pub struct MatchOptions {
     pub min_match: f64,
     /// The profiled objects that may be the binary. By default they are chosen by file name, or by how well they match.
     pub objects: Option<BTreeSet<NameId>>,
+    /// Also compare the executables that have another file name.
+    pub all_executables: bool,
 }
 
 impl Default for MatchOptions {
     fn default() -> Self {
-        Self { min_match: 0.5, objects: None }
+        Self { min_match: 0.5, objects: None, all_executables: false }
     }
 }
 
@@ -52,7 +54,9 @@ pub(super) fn run(profile: &Profile, binary: &Binary, options: &MatchOptions) ->
     }
     let costs = costs.into_iter().map(amount).collect();
     let matcher = Matcher { profile, binary, roles: Roles::new(profile, binary), min_match: options.min_match, costs };
-    let objects = origin::candidates(profile, binary, |object| Some(options.objects.as_ref()?.contains(&object)));
+    let objects = origin::candidates(profile, binary, options.all_executables, |object| {
+        Some(options.objects.as_ref()?.contains(&object))
+    });
     matcher.by_address(&objects).or_else(|unplaced| {
         matcher.by_name(&objects, unplaced).map_err(|cause| Error::Mismatch { path: binary.path().into(), cause })
     })
@@ -144,6 +148,7 @@ impl Matcher<'_> {
         if !left_out.is_empty() {
             coverage.notes.push(format!("too little matched in {}", some_of(&left_out)));
         }
+        coverage.other_build = unplaced == Unplaced::OtherBuild;
         match unplaced {
             Unplaced::Absent => {}
             Unplaced::Partial => coverage.notes.push("only some inputs have addresses; matched by name".into()),

@@ -36,7 +36,12 @@ pub(super) fn crate_name(path: &str) -> String {
 }
 
 /// The objects to compare with the binary: benchmarks and those of its name, or else all that could hold its code.
-pub(super) fn candidates(profile: &Profile, binary: &Binary, chosen: impl Fn(NameId) -> Option<bool>) -> Vec<NameId> {
+pub(super) fn candidates(
+    profile: &Profile,
+    binary: &Binary,
+    all_executables: bool,
+    chosen: impl Fn(NameId) -> Option<bool>,
+) -> Vec<NameId> {
     let mut objects: Vec<_> = profile.functions().map(|(_, function)| function.object).collect();
     objects.sort_unstable();
     objects.dedup();
@@ -45,7 +50,7 @@ pub(super) fn candidates(profile: &Profile, binary: &Binary, chosen: impl Fn(Nam
     objects.retain(|&object| {
         let path = profile.name(object);
         chosen(object).unwrap_or_else(|| match named {
-            _ if is_cargo_benchmark(path) => true,
+            _ if is_cargo_benchmark(path) || all_executables && !is_library(path) && !binary.is_library() => true,
             true => is_namesake(path, binary),
             // A static executable has all of libc's names, whatever program it is.
             false => !is_library(path) || binary.is_library(),

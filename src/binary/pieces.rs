@@ -186,7 +186,7 @@ fn is_pool(section: &str) -> bool {
     [".str", ".cst"].iter().any(|mark| section.rsplit_once(mark).is_some_and(|(_, rest)| numbered(rest)))
 }
 
-fn data_symbols(binary: &Binary) -> Vec<(u64, u64, &str)> {
+pub(super) fn data_symbols(binary: &Binary) -> Vec<(u64, u64, &str)> {
     let Ok(file) = Elf::parse(binary.data()) else { return Vec::new() };
     let data = file
         .symbols()

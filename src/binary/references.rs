@@ -32,19 +32,27 @@ pub enum ReferenceKind {
 impl Binary {
     /// Reports the references in a symbol's code, by rising address.
     pub fn references(&self, symbol: SymbolId, report: impl FnMut(Reference)) {
-        let symbol = self.symbol(symbol);
-        let Some(code) = self.bytes(symbol.address, symbol.size) else { return };
+        let (code, symbol) = (self.code(symbol), self.symbol(symbol));
         match self.architecture() {
             Architecture::X86_64 => x86_64(code, symbol.address, !self.is_pie(), report),
             Architecture::AArch64 => aarch64_references(code, symbol.address, report),
         }
     }
 
-    fn relocations(&self) -> impl Iterator<Item = &Rela64<LittleEndian>> {
-        let tables = self.sections().iter().filter(|section| section.name == ".rela.dyn");
+    pub(super) fn relocations(&self) -> impl Iterator<Item = &Rela64<LittleEndian>> {
+        let tables = self.sections().iter().filter(|section| section.name.starts_with(".rela."));
         tables
             .filter_map(|table| object::pod::slice_from_all_bytes(self.bytes(table.address, table.size)?).ok())
             .flatten()
+    }
+
+    /// Where the instruction at an address calls, if it is a direct call on x86-64.
+    pub fn direct_call(&self, address: u64) -> Option<u64> {
+        let &[0xe8, a, b, c, d] = self.bytes(address, 5).filter(|_| self.architecture() == Architecture::X86_64)?
+        else {
+            return None;
+        };
+        Some((address + 5).wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into()))
     }
 
     /// The addresses that the loader writes.

@@ -94,7 +94,7 @@ impl<'a> Roles<'a> {
 }
 
 /// The outermost namespace or the crate of a raw or demangled name.
-fn owner(name: &str) -> Option<String> {
+pub(crate) fn owner(name: &str) -> Option<String> {
     if demangle::is_rust(name) || !name.starts_with("_Z") && !name.ends_with(')') && !name.ends_with(" const") {
         names::owner(&names::readable_rust(name), |owner| STANDARD.contains(&owner))
     } else {

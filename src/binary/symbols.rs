@@ -196,6 +196,16 @@ impl Binary {
         self.symbols()[index].contains(address).then(|| SymbolId::new(index))
     }
 
+    /// The symbol that begins at a link-time address.
+    pub fn symbol_starting_at(&self, address: u64) -> Option<SymbolId> {
+        self.symbol_at(address).filter(|&id| self.symbol(id).address == address)
+    }
+
+    /// A symbol's machine code.
+    pub fn code(&self, id: SymbolId) -> &[u8] {
+        self.bytes(self.symbol(id).address, self.symbol(id).size).unwrap_or_default()
+    }
+
     /// The best name to give a linker: one that no other symbol has, and a global one, if there is a choice.
     pub fn name(&self, id: SymbolId) -> &str {
         let rank = |entry: &&Entry| {

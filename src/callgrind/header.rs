@@ -12,6 +12,8 @@ pub(crate) struct Header {
     pub command: Option<String>,
     pub pid: Option<u64>,
     pub thread: Option<u64>,
+    /// The number of the dump in its process.
+    pub part: Option<u64>,
     /// Why valgrind dumped.
     pub trigger: Option<String>,
     pub events: Vec<String>,
@@ -41,6 +43,7 @@ impl Header {
             "creator" => (self.producer, self.exact_marks) = (Producer::of_creator(value), false),
             "cmd" => self.command = Some(value.into()),
             "pid" => self.pid = value.parse().ok(),
+            "part" => self.part = value.parse().ok(),
             "thread" => self.thread = value.parse().ok(),
             "desc" => self.describe(value),
             "positions" => self.positions = words(value, "position columns", limits::POSITIONS)?,

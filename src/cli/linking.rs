@@ -41,11 +41,15 @@ pub fn write_folder(
     files: impl FnOnce(&str) -> Vec<(&'static str, String)>,
 ) -> Result<()> {
     let folder = absolute_folder(destination)?;
-    for (name, text) in files(&folder) {
-        replace(&Path::new(&folder).join(name), |out| out.write_all(text.as_bytes()))?;
-    }
+    write_files(&folder, files(&folder))?;
     advise_response_file(compile, &folder);
     Ok(())
+}
+
+pub fn write_files(folder: &str, files: Vec<(&str, impl AsRef<[u8]>)>) -> Result<()> {
+    files
+        .iter()
+        .try_for_each(|(name, bytes)| replace(&Path::new(folder).join(name), |out| out.write_all(bytes.as_ref())))
 }
 
 pub fn absolute_folder(destination: &Destination) -> Result<String> {

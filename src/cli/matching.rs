@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use regrind::binary::{Binary, Error, Execution, MatchOptions};
 use regrind::callgrind::Detail;
@@ -13,10 +13,12 @@ use super::messages;
 use super::source::{Needs, Source};
 use super::weighting::Weighting;
 
+const NEEDS_BINARY: &str = "this command needs the program; pass it with --binary";
+
 #[derive(Args)]
 #[command(next_help_heading = "Binary")]
 pub struct Matching {
-    /// The ELF executable or shared library to lay out, with its symbols
+    /// The ELF executable or shared library, with its symbols
     #[arg(short, long, value_name = "FILE")]
     binary: Option<PathBuf>,
     /// Refuse a binary in which less of the profiled executable's own cost is found [default: 50]
@@ -39,19 +41,36 @@ fn share(text: &str) -> Result<f64, &'static str> {
 impl Matching {
     /// For a command that cannot do without `--binary`.
     pub fn require(&self, source: &Source, weighting: &Weighting, destination: &Destination) -> Result<Matched> {
-        self.read(source, weighting, destination)?
-            .ok_or_else(|| anyhow!("this command needs the program; pass it with --binary"))
+        self.read(source, weighting, destination)?.context(NEEDS_BINARY)
     }
+
+    /// For a command that has to see every run of the program, under any name, and that may link over it.
+    pub fn require_all(&self, source: &Source, destination: &Destination) -> Result<Matched> {
+        let binary = Binary::copy_of(self.binary.as_ref().context(NEEDS_BINARY)?)?;
+        self.match_to(binary, true, source, &Weighting::default(), destination)
+    }
+
     /// Reads the binary and the profiles, and says how well they match. `None` without `--binary`.
     pub fn read(&self, source: &Source, weighting: &Weighting, destination: &Destination) -> Result<Option<Matched>> {
-        let Some(path) = self.binary.as_deref() else { return Ok(None) };
-        destination.spare([path])?;
-        let binary = Binary::open(path)?;
+        let read = |path| self.match_to(Binary::open(path)?, false, source, weighting, destination);
+        self.binary.as_ref().map(read).transpose()
+    }
+
+    fn match_to(
+        &self,
+        binary: Binary,
+        all_executables: bool,
+        source: &Source,
+        weighting: &Weighting,
+        destination: &Destination,
+    ) -> Result<Matched> {
+        destination.spare([binary.path()])?;
         let profile =
             weighting.read(source, Needs { detail: Detail::Instructions, ..Needs::default() }, destination)?;
         let options = MatchOptions {
             min_match: self.min_match.unwrap_or(MatchOptions::default().min_match),
             objects: source.select.objects(profile)?.map(FromIterator::from_iter),
+            all_executables,
         };
         let execution = Execution::of(profile, &binary, &options).map_err(|error| match error {
             Error::Mismatch { .. } => {
@@ -60,6 +79,6 @@ impl Matching {
             other => other.into(),
         })?;
         messages::note(&execution.coverage.to_string());
-        Ok(Some(Matched { profile, binary, execution }))
+        Ok(Matched { profile, binary, execution })
     }
 }

@@ -7,6 +7,7 @@ mod matching;
 mod messages;
 mod progress;
 mod source;
+mod verify;
 mod weighting;
 
 use std::io;
@@ -14,6 +15,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// The exit status when a gate or a verification fails.
+const REJECTED: u8 = 1;
 /// The exit status after an error.
 const FAILED: u8 = 2;
 

@@ -174,6 +174,11 @@ impl Select {
         })?)
     }
 
+    /// Whether the flags cut or fold the call graph.
+    pub fn reshapes(&self) -> bool {
+        self.root.is_some() || !self.fold.is_empty()
+    }
+
     fn reshape(&self, mut profile: Profile, needs: Needs) -> Result<Profile> {
         if let Some(root) = &self.root {
             let names = profile.frame_names();

@@ -7,6 +7,7 @@ mod mark_hot;
 mod order;
 pub mod pack;
 mod program;
+pub mod trim;
 
 pub use mark_hot::{Amount, Marks, mark_hot};
 pub use order::{Algorithm, SymbolOrder, order_functions, order_symbols};
@@ -27,9 +28,25 @@ pub enum Error {
         "the profile does not tell which function ran first; record with valgrind, and without --compress-strings=no"
     )]
     NoFirstCalls,
-    /// Only x86-64 code is decoded into blocks.
-    #[error("basic blocks need an x86-64 binary; `regrind order` and `regrind pack` also take AArch64")]
-    NeedsX86,
+    /// The binary or its link map cannot be used.
+    #[error(transparent)]
+    Binary(#[from] crate::binary::Error),
+    /// This is done only for x86-64.
+    #[error("{0} needs an x86-64 binary")]
+    NeedsX86(&'static str),
+    /// Code may have run that the profile does not show.
+    #[error(
+        "the profile does not show a whole run: {0}; record one with `regrind record --for layout`, and pass all its files"
+    )]
+    PartialRun(String),
+    /// A profile without addresses may be of another build.
+    #[error(
+        "the profile has no addresses, and may be of another build: {0}; record with `regrind record --for layout`"
+    )]
+    UnprovenBuild(String),
+    /// A function that ran only inlined would be replaced there too.
+    #[error("{} was linked with LTO, and only debug information tells which functions ran inlined; build it with -g, or without -flto", .0.display())]
+    HiddenInlining(std::path::PathBuf),
     /// The profile has no branch counts.
     #[error(
         "the profile has no jumps; record with --dump-instr=yes --collect-jumps=yes, as `regrind record --for layout` does"

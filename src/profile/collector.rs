@@ -9,9 +9,9 @@ use super::forks::Forks;
 use super::perf_map::PerfMaps;
 use super::recursion::{self, Doubt};
 use super::tally::Tally;
-use super::{About, Error, Part, PartKind, Pattern, Profile, Selection};
+use super::{About, Error, Part, PartKind, Pattern, Profile, Selection, gaps};
 use crate::callgrind::{
-    self, Cause, Contexts, Cost, Dump, Event, Events, Input, Names, Request, Sink, Symbols, within_limit,
+    self, Cause, Contexts, Cost, Detail, Dump, Event, Events, Input, Names, Request, Sink, Symbols, within_limit,
 };
 
 /// Selected parts that are added up together.
@@ -112,7 +112,10 @@ impl Sink for Collector<'_> {
         if !dump.levels_are_certain {
             tally = recursion::settle(tally, Doubt::AsRecorded);
         }
-        self.forks.note(&self.parts[self.parts.len() - 1], &tally, &symbols.names);
+        if let Some(part) = self.parts.last_mut() {
+            part.saw_start = self.selection.detail == Detail::Instructions && gaps::saw_start(&tally, &symbols.names);
+            self.forks.note(part, &tally, &symbols.names);
+        }
         self.groups[group].tally.absorb(tally);
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::Part;
 use super::tally::Tally;
 use crate::callgrind::{Cost, Names};
 
-const FORK: [&str; 4] = ["fork", "__fork", "__libc_fork", "_Fork"];
+pub(super) const FORK: [&str; 4] = ["fork", "__fork", "__libc_fork", "_Fork"];
 
 /// The self cost and calls of `fork`, by command and process.
 #[derive(Default)]

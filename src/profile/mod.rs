@@ -4,6 +4,7 @@ mod collector;
 mod cycles;
 mod error;
 mod forks;
+mod gaps;
 mod merge;
 mod parts;
 mod pattern;

@@ -54,6 +54,10 @@ pub struct Part {
     pub selected: bool,
     /// Whether it is cut off.
     pub truncated: bool,
+    /// Its number among the dumps of its process.
+    pub(super) dump: Option<u64>,
+    /// Whether it shows the program start. Only looked for when instructions are read.
+    pub(super) saw_start: bool,
 }
 
 impl Part {
@@ -83,6 +87,8 @@ impl Part {
             total: dump.totals.first().copied(),
             selected: false,
             truncated: dump.truncated,
+            dump: header.part,
+            saw_start: false,
         }
     }
 

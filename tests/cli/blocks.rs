@@ -58,7 +58,8 @@ fn flow_is_conserved() {
             ["biased", "choose", "split", "libraries"].map(|function| conserves_flow(&scratch, function, ROUNDS));
         assert!(list(&biased, "blocks").any(|block| block["count"] == 0 && block["source"] == ""));
         assert!(
-            list(&biased, "blocks").any(|block| block["count"] == ROUNDS / 20 && block["source"].to_string().contains("branchy.c:16"))
+            list(&biased, "blocks")
+                .any(|block| block["count"] == ROUNDS / 20 && block["source"].to_string().contains("branchy.c:16"))
         );
         let cases = Vec::from_iter(list(&choose, "edges").filter(|edge| edge["indirect"] == true).map(|e| &e["count"]));
         assert_eq!([0, ROUNDS / 5].map(|count| cases.iter().filter(|&&case| case == count).count()), [2, 5]);

@@ -23,5 +23,7 @@ mod pack;
 mod report;
 mod samples;
 mod support;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod trim;
 mod valgrind;
 mod xdebug;

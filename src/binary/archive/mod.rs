@@ -1,6 +1,7 @@
 //! Static archives and object files: their sections, and copies with some sections renamed.
 
 mod container;
+mod hollow;
 mod member;
 mod ran;
 mod rename;
@@ -15,6 +16,7 @@ use object::archive::{MAGIC, THIN_MAGIC};
 use super::Error;
 use crate::id::id;
 use container::Container;
+pub use hollow::Hollow;
 
 const ELF: &[u8] = b"\x7fELF";
 /// Bare, and in Apple's wrapper.
@@ -190,6 +192,31 @@ impl<'a> Archive<'a> {
         };
         copy.map_err(|cause| self.unsupported(cause.to_string()))
     }
+}
+
+/// A copy of an object or archive in which these functions, by member, jump into the table of that name.
+pub fn hollowed(path: &Path, wanted: &BTreeMap<Option<&str>, Vec<Hollow>>, table: &str) -> Result<Vec<u8>, Error> {
+    let data = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
+    let member =
+        |name: Option<&str>, bytes: &[u8]| match wanted.get(&name).filter(|_| member::obstacle(bytes).is_none()) {
+            Some(functions) => hollow::functions(bytes, functions, table),
+            None => Ok(bytes.to_vec()),
+        };
+    let copy = || {
+        if data.starts_with(&THIN_MAGIC) {
+            return Err("a thin archive cannot be copied; archive its objects without T".into());
+        } else if !data.starts_with(&MAGIC) {
+            return member(None, &data);
+        }
+        let container = Container::parse(&data)?;
+        container.rebuild(&data, |index, range| {
+            // A link map does not tell two members of one name apart.
+            let name = container.members[index].name;
+            let is_unique = container.members.iter().filter(|other| other.name == name).count() == 1;
+            member(str::from_utf8(name).ok().filter(|_| is_unique), &data[range])
+        })
+    };
+    copy().map_err(|cause: Failure| Error::Unsupported { path: path.into(), cause: cause.to_string() })
 }
 
 /// What is wrong with a file, in our words or in those of the `object` crate.

@@ -25,6 +25,13 @@ pub(crate) fn is_address(name: &str) -> bool {
     name.starts_with("0x") || name == "???"
 }
 
+/// A symbol without what marks it as a clone or a part.
+pub(crate) fn stem(name: &str) -> &str {
+    // Unlike the other suffixes, this one is there before the optimiser starts.
+    let unique = name.find(".__uniq.").map(|at| at + ".__uniq.".len());
+    unique.map_or(split(name).0, |at| &name[..at + name[at..].bytes().take_while(u8::is_ascii_digit).count()])
+}
+
 /// The symbols that a function may be: sorted, and at least one.
 #[derive(Clone, Debug)]
 pub(super) struct Found {

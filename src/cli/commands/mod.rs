@@ -10,6 +10,7 @@ mod order;
 mod pack;
 mod parts;
 mod report;
+mod trim;
 
 use std::process::ExitCode;
 
@@ -28,6 +29,7 @@ pub enum Command {
     Pack(pack::Pack),
     MarkHot(mark_hot::MarkHot),
     Blocks(blocks::Blocks),
+    Trim(trim::Trim),
 }
 
 impl Command {
@@ -43,6 +45,7 @@ impl Command {
             Self::Pack(command) => command.run()?,
             Self::MarkHot(command) => command.run()?,
             Self::Blocks(command) => return command.run(),
+            Self::Trim(command) => return command.run(),
         }
         Ok(ExitCode::SUCCESS)
     }

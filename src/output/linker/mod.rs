@@ -19,6 +19,8 @@ mod quoting;
 mod sections;
 mod staleness;
 mod symbols;
+mod trap;
+mod trimming;
 
 use std::borrow::Cow;
 
@@ -26,6 +28,8 @@ pub use naming::{Error, linkable};
 pub use packing::{lld_files, script};
 pub use quoting::shell_word;
 pub use staleness::Fit;
+pub use trap::TRAP_MESSAGE;
+pub use trimming::{LocalRemoval, input_file, optsize_files, strict_files};
 
 /// A kind of file that a linker takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@ mod parts;
 mod report;
 mod residency;
 mod symbol_order;
+mod trim;
 
 pub use blocks::{blocks, function_blocks, text_blocks};
 pub use edges::edges;
@@ -17,6 +18,7 @@ pub use parts::parts;
 pub use report::{Report, Sort, report};
 pub use residency::residency;
 pub use symbol_order::symbol_order;
+pub use trim::trim;
 
 use super::document::Document;
 use super::table::grouped;

@@ -42,7 +42,7 @@ impl<'a> Branches<'a> {
     /// Refuses a profile that does not hold the counts, or holds those of another build.
     pub fn new(profile: &Profile, binary: &'a Binary, execution: &'a Execution) -> Result<Self, Error> {
         if binary.architecture() != Architecture::X86_64 {
-            return Err(Error::NeedsX86);
+            return Err(Error::NeedsX86("laying out basic blocks"));
         }
         if profile.measurements().jumps.rows().next().is_none() {
             return Err(Error::NeedsJumps);

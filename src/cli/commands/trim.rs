@@ -1,0 +1,209 @@
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use regrind::binary::LinkMap;
+use regrind::output::linker::{self, LocalRemoval, shell_word};
+use regrind::output::views;
+use regrind::plan::trim::{self, Fate, Keep, Removal, Survey};
+use regrind::profile::Pattern;
+
+use crate::cli::destination::{Destination, Limit, RowFormat, replace};
+use crate::cli::matching::{Matched, Matching};
+use crate::cli::source::Source;
+use crate::cli::verify::{Round, Verify};
+use crate::cli::{REJECTED, linking, messages};
+
+/// Find the code that never ran, and build it for size or remove it
+#[derive(Args)]
+#[command(after_help = "Examples:
+  regrind trim callgrind.out.* --binary app
+  regrind trim callgrind.out.* --binary app --format optsize -o small/
+  regrind trim callgrind.out.* --binary app --format strict -o trimmed/ \\
+      --link 'cc *.o @trimmed/link.rsp -o app-trimmed' --verify './app-trimmed input'")]
+pub struct Trim {
+    /// The output format
+    #[arg(short, long, value_enum, default_value = "table")]
+    format: Format,
+    /// The map of the binary's link (-Wl,-Map=FILE), which tells each function's object file
+    #[arg(short, long, value_name = "FILE")]
+    map: Option<PathBuf>,
+    /// Keep the functions whose names match, and what they call; repeatable
+    #[arg(short, long, value_name = "PATTERN")]
+    keep: Vec<Pattern>,
+    /// Symbols or patterns to keep, one a line [default: DIR/keep.txt]
+    #[arg(long, value_name = "FILE")]
+    keep_file: Option<PathBuf>,
+    /// Also remove local functions, by linking copies of the objects; needs lld 17 or GNU ld 2.41
+    #[arg(long, requires = "map")]
+    locals: bool,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    matching: Matching,
+    #[command(flatten)]
+    verify: Verify,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Csv,
+    /// DIR/compile.rsp, with which clang builds that code for size
+    Optsize,
+    /// DIR/link.rsp, which replaces that code by stubs that abort
+    Strict,
+}
+
+impl Trim {
+    pub fn run(self) -> Result<ExitCode> {
+        let is_strict = self.format == Format::Strict;
+        ensure!(is_strict || self.verify.commands().is_none(), "--verify is for --format strict");
+        ensure!(!self.source.select.reshapes(), "trim looks at whole runs, so it takes no --root or --fold");
+        self.destination.spare(self.map.iter().chain(&self.keep_file).map(PathBuf::as_path))?;
+        let Matched { profile, binary, execution } = &self.matching.require_all(&self.source, &self.destination)?;
+        match trim::doubt(profile, binary, execution) {
+            Some(doubt) if is_strict => return Err(doubt.into()),
+            Some(doubt) => messages::warning(&format!("more may have run, and --format strict would refuse: {doubt}")),
+            None if profile.forks() > 0 => {
+                messages::warning(
+                    "the program forked; each child needs its own profile, and one that ends in exec leaves none",
+                );
+            }
+            None => {}
+        }
+        let survey = Survey::new(binary, execution, self.map.as_ref().map(LinkMap::open).transpose()?.as_ref())?;
+        let keep = Keep { patterns: self.keep.clone(), lines: self.kept_lines()? };
+        match self.format {
+            Format::Table => self.report(&survey, &keep, RowFormat::Table)?,
+            Format::Json => self.report(&survey, &keep, RowFormat::Json)?,
+            Format::Csv => self.report(&survey, &keep, RowFormat::Csv)?,
+            Format::Optsize => self.optsize(&survey, &keep)?,
+            Format::Strict => return self.strict(&survey, keep),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn keep_path(&self) -> Option<PathBuf> {
+        self.keep_file.clone().or_else(|| Some(self.destination.path()?.join("keep.txt")))
+    }
+
+    /// A file that was named has to exist, unless verification is to start it.
+    fn keep_text(&self) -> Result<String> {
+        let is_required = self.keep_file.is_some() && self.verify.commands().is_none();
+        let Some(path) = self.keep_path().filter(|path| is_required || path.exists()) else { return Ok(String::new()) };
+        regrind::text::read(&path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn kept_lines(&self) -> Result<Vec<String>> {
+        let text = self.keep_text()?;
+        Ok(text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .map(String::from)
+            .collect())
+    }
+
+    /// Where an input of the link is, if it is to be copied. The map names it as the linker was given it.
+    fn find_input(&self, file: &str) -> Option<PathBuf> {
+        let beside_map = self.map.as_deref().filter(|_| self.locals)?.with_file_name(file);
+        [PathBuf::from(file), beside_map].into_iter().find(|path| path.is_file())
+    }
+
+    fn removal<'a>(&self, survey: &Survey<'a>, keep: &Keep) -> Removal<'a> {
+        survey
+            .removal(keep, |object| linker::input_file(object).is_some_and(|(file, _)| self.find_input(file).is_some()))
+    }
+
+    fn report(&self, survey: &Survey, keep: &Keep, format: RowFormat) -> Result<()> {
+        let removal = self.removal(survey, keep);
+        removal.warnings.iter().for_each(|warning| messages::warning(warning));
+        let cold = Vec::from_iter(survey.cold_functions(keep, &mut Vec::new()).into_iter().map(|(symbol, _)| symbol));
+        self.destination.document(&views::trim(survey, &removal, &cold, self.limit.rows(format)), format)
+    }
+
+    fn optsize(&self, survey: &Survey, keep: &Keep) -> Result<()> {
+        let mut warnings = Vec::new();
+        let functions = survey.cold_functions(keep, &mut warnings);
+        if !survey.knows_inlining() {
+            warnings.push("without -g, a function that ran inlined but is also called elsewhere looks cold".into());
+        }
+        warnings.iter().for_each(|warning| messages::warning(warning));
+        let folder = linking::absolute_folder(&self.destination)?;
+        linking::write_files(&folder, linker::optsize_files(&functions))?;
+        let [clang, rustc] = ["compile", "rustc"].map(|name| shell_word(&format!("@{folder}/{name}.rsp")).into_owned());
+        let count = functions.len();
+        messages::note(&format!(
+            "to build {count} functions for size, compile with one of\n  clang ... {clang}\n  cargo rustc --release -- {rustc}"
+        ));
+        Ok(())
+    }
+
+    fn strict(&self, survey: &Survey, mut keep: Keep) -> Result<ExitCode> {
+        survey.check_strict()?;
+        let folder = linking::absolute_folder(&self.destination)?;
+        self.write_strict(survey, &keep, &folder)?;
+        let Some((link, workload)) = self.verify.commands() else {
+            linking::advise_response_file("compile C and C++ with -ffunction-sections -fdata-sections, and ", &folder);
+            messages::warning("code can depend on addresses or timing; check the result with --link and --verify");
+            return Ok(ExitCode::SUCCESS);
+        };
+        if !link.contains("link.rsp") {
+            messages::warning("the --link command does not name link.rsp; it has to link with that file each time");
+        }
+        let mut cause = format!("functions still trapped after {} links; run it again to go on", self.verify.rounds);
+        for _ in 0..self.verify.rounds {
+            let trapped = match self.verify.round(link, workload)? {
+                Round::Clean => {
+                    messages::note(&format!("verified: {} clean runs in a row", self.verify.runs));
+                    return Ok(ExitCode::SUCCESS);
+                }
+                Round::Failed(failure) => {
+                    cause = failure;
+                    break;
+                }
+                Round::Trapped(symbols) => symbols,
+            };
+            if let Some(symbol) = trapped.iter().find(|&symbol| keep.lines.contains(symbol)) {
+                cause = format!("{symbol} is kept and still trapped, so the link did not use the new link.rsp");
+                break;
+            }
+            trapped.iter().for_each(|symbol| messages::note(&format!("keeping {symbol}, which was called")));
+            let text = self.keep_text()?;
+            let text =
+                String::from_iter(text.lines().chain(trapped.iter().map(String::as_str)).flat_map(|line| [line, "\n"]));
+            replace(&self.keep_path().unwrap_or_default(), |out| out.write_all(text.as_bytes()))?;
+            keep.lines.extend(trapped);
+            self.write_strict(survey, &keep, &folder)?;
+        }
+        messages::error(&format!("not verified: {cause}"));
+        Ok(REJECTED.into())
+    }
+
+    fn write_strict(&self, survey: &Survey, keep: &Keep, folder: &str) -> Result<()> {
+        let (removal, mut copies) = (self.removal(survey, keep), Vec::new());
+        removal.warnings.iter().for_each(|warning| messages::warning(warning));
+        for (number, (file, locals)) in LocalRemoval::all(survey, &removal).into_iter().enumerate() {
+            let bytes = locals.apply(&self.find_input(file).unwrap_or_else(|| file.into()))?;
+            let copy = format!("{folder}/{number}-{}", file.rsplit('/').next().unwrap_or(file));
+            replace(Path::new(&copy), |out| out.write_all(&bytes))?;
+            copies.push((file, copy));
+        }
+        linking::write_files(folder, linker::strict_files(&removal, folder, &copies))?;
+        let removed = survey.never_run().filter(|symbol| removal.fates[symbol.index()] == Some(Fate::Removed));
+        let bytes: u64 = removed.clone().map(|symbol| survey.binary().symbol(symbol).size).sum();
+        messages::note(&format!(
+            "removing {} functions, {bytes} bytes; {} leave a stub",
+            removed.count(),
+            removal.stubs.len()
+        ));
+        Ok(())
+    }
+}

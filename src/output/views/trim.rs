@@ -1,0 +1,92 @@
+//! The code that never ran.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::top;
+use crate::binary::{SymbolId, demangle};
+use crate::callgrind::Cost;
+use crate::output::document::{Column, Document, Sheet, Style, row};
+use crate::output::table::{grouped, percent};
+use crate::parallel;
+use crate::plan::trim::{Fate, Removal, Survey};
+
+/// The share of a function's bytes that building it for size saves, as measured in docs/trim.md.
+const OPTSIZE_PERCENT: Cost = 35;
+
+/// Its bytes by object file or namespace and by function, and what each mode would save.
+pub fn trim<'a>(survey: &'a Survey, removal: &Removal, cold: &[SymbolId], limit: Option<usize>) -> Document<'a> {
+    let binary = survey.binary();
+    let size = |symbol: SymbolId| Cost::from(binary.symbol(symbol).size);
+    let fate = |symbol: SymbolId| removal.fates[symbol.index()];
+    let bytes = |wanted: &dyn Fn(Fate) -> bool| -> Cost {
+        binary.symbol_ids().filter(|&symbol| fate(symbol).is_some_and(wanted)).map(size).sum()
+    };
+    let (code, never_run): (Cost, _) = (binary.symbol_ids().map(size).sum(), bytes(&|_| true));
+    let [removed, local] = [Fate::Removed, Fate::Local].map(|wanted| bytes(&|fate| fate == wanted));
+    let optsize = cold.iter().copied().map(size).sum::<Cost>() * OPTSIZE_PERCENT / 100;
+    let (all, count) = (binary.symbols().len(), survey.never_run().count());
+    let share = |bytes: Cost| format!("{} bytes ({:.1}%)", grouped(bytes), percent(bytes, code.max(1)));
+    let heading = vec![
+        format!("Code: {} bytes in {} functions", grouped(code), grouped(all as Cost)),
+        format!("Never ran: {} in {} functions", share(never_run), grouped(count as Cost)),
+        format!("--format optsize would save an estimated {}", share(optsize)),
+        format!("--format strict would save {}, and the data that only this code uses", share(removed)),
+        format!(
+            "  It would keep {} on purpose, and {} that are local",
+            share(never_run - removed - local),
+            share(local)
+        ),
+    ];
+    let facts = [
+        ("code_bytes", code),
+        ("code_functions", all as Cost),
+        ("never_run_bytes", never_run),
+        ("never_run_functions", count as Cost),
+        ("optsize_saving_estimate", optsize),
+        ("strict_saving", removed),
+        ("local_bytes", local),
+    ];
+
+    let group =
+        |symbol| survey.object(symbol).map(Cow::from).or_else(|| survey.namespace(symbol)).unwrap_or("(global)".into());
+    let names = parallel::map(&Vec::from_iter(binary.symbol_ids()), |&symbol| group(symbol));
+    let mut groups = BTreeMap::<_, [Cost; 4]>::new();
+    for symbol in binary.symbol_ids() {
+        let (sums, idle) = (groups.entry(&names[symbol.index()]).or_default(), Cost::from(fate(symbol).is_some()));
+        let more =
+            [idle * size(symbol), idle, Cost::from(fate(symbol) == Some(Fate::Removed)) * size(symbol), size(symbol)];
+        sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+    }
+    let mut groups = Vec::from_iter(groups.into_iter().filter(|(_, sums)| sums[1] > 0));
+    let omitted = top(&mut groups, limit, |a, b| (b.1, a.0).cmp(&(a.1, b.0)));
+    let columns = vec![
+        Column::new("name", Style::Text).titled("group"),
+        Column::new("never_run_bytes", Style::ShareOf(code)),
+        Column::new("never_run_functions", Style::Number).titled("functions"),
+        Column::new("strict_saving", Style::Number),
+        Column::new("code_bytes", Style::Number),
+    ];
+    let rows = groups.into_iter().map(|(name, sums)| row![name.clone(), sums[0], sums[1], sums[2], sums[3]]);
+    let groups = Sheet { key: "groups", columns, rows: rows.collect(), omitted };
+
+    let mut functions = Vec::from_iter(survey.never_run());
+    let omitted = top(&mut functions, limit, |&a, &b| (size(b), a).cmp(&(size(a), b)));
+    let columns = vec![
+        Column::new("name", Style::Function).titled("function"),
+        Column::data("symbol"),
+        Column::data("group"),
+        Column::new("size", Style::Number),
+        Column::new("kept", Style::Text),
+    ];
+    let rows = parallel::map(&functions, |&symbol| {
+        let kept = match fate(symbol) {
+            Some(Fate::Kept(reason)) => Some(reason.as_str()),
+            Some(Fate::Local) => Some("local"),
+            Some(Fate::Removed) | None => None,
+        };
+        row![demangle(binary.name(symbol)), binary.name(symbol), names[symbol.index()].clone(), size(symbol), kept]
+    });
+    let sheets = vec![groups, Sheet { key: "functions", columns, rows, omitted }];
+    Document { heading, facts: facts.map(|(key, value)| (key, value.into())).into(), sheets }
+}

@@ -1,0 +1,115 @@
+//! Which functions a link can do without, and which of those need a stub.
+
+use foldhash::HashMap;
+
+use super::{Error, Keep, Reason, Survey, keep};
+use crate::binary::{Architecture, Body, Kind, SymbolId, Target};
+
+/// What becomes of a function that never ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It is replaced by a stub, or nothing that stays refers to it.
+    Removed,
+    /// It stays on purpose.
+    Kept(Reason),
+    /// It stays because no linker input can replace it: it is local, or shares its section with code that ran.
+    Local,
+}
+
+/// What takes the place of a removed function.
+#[derive(Clone, Debug)]
+pub struct Stub<'a> {
+    /// The function.
+    pub symbol: SymbolId,
+    /// The name that the stub prints.
+    pub name: &'a str,
+    /// The names to redirect. None for a local function, whose object has to be copied.
+    pub shared_names: Vec<&'a str>,
+    /// Whether the names are in the dynamic symbol table.
+    pub is_exported: bool,
+}
+
+/// The plan for a strict link.
+#[derive(Clone, Debug)]
+pub struct Removal<'a> {
+    /// For each symbol, and `None` if it ran.
+    pub fates: Vec<Option<Fate>>,
+    /// Sorted by name.
+    pub stubs: Vec<Stub<'a>>,
+    /// Patterns that match nothing.
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Survey<'a> {
+    /// Refuses a binary that a strict link would break.
+    pub fn check_strict(&self) -> Result<(), Error> {
+        if self.binary.architecture() != Architecture::X86_64 {
+            return Err(Error::NeedsX86("strict trimming"));
+        }
+        if self.linkage.link_time_optimised && !self.inlined.is_complete {
+            return Err(Error::HiddenInlining(self.binary.path().into()));
+        }
+        Ok(())
+    }
+
+    /// Plans a strict link. A local function goes too if its object file `can_be_copied`.
+    pub fn removal(&self, keep: &Keep, can_be_copied: impl Fn(&str) -> bool) -> Removal<'a> {
+        let (Self { binary, linkage, links, .. }, mut warnings) = (self, Vec::new());
+        let reasons = keep::with_asked(self, keep, &mut warnings);
+        let mut stubs = HashMap::default();
+        for symbol in Body::all(binary).iter().map(Body::symbol) {
+            if !self.ran[symbol.index()] && reasons[symbol.index()].is_none() {
+                stubs.extend(self.stub(symbol, &can_be_copied).map(|stub| (symbol, stub)));
+            }
+        }
+
+        // This follows the linker's garbage collection. What it misses only stays in the binary.
+        let beside_run = |symbol: &SymbolId| self.homes.get(symbol.index()).is_some_and(|home| home.beside_run);
+        let code = binary.symbol_ids().filter(|symbol| self.ran[symbol.index()] || beside_run(symbol));
+        let code =
+            code.chain(linkage.exports.iter().chain(&linkage.called_by_loader).chain(&linkage.resolvers).copied());
+        // A variable may share its section with one that is needed, but a virtual table never does.
+        let data = links.all_data().filter(|(_, data)| match (data.kind, data.name) {
+            (Some(Kind::ReadOnly | Kind::Relocated), Some(name)) if name.starts_with("_ZT") => false,
+            (kind, name) => kind.is_none() || name.is_some(),
+        });
+        let roots = code.map(Target::Code).chain(data.map(|(id, _)| Target::Data(id)));
+        let reached =
+            links.reach(roots, |target| !matches!(target, Target::Code(symbol) if stubs.contains_key(&symbol)));
+
+        let mut fates = Vec::from_iter(self.ran.iter().map(|&ran| (!ran).then_some(Fate::Removed)));
+        let mut needed = Vec::new();
+        for symbol in reached.into_iter().filter(|symbol| !self.ran[symbol.index()]) {
+            match stubs.remove(&symbol) {
+                Some(stub) => needed.push(stub),
+                None => fates[symbol.index()] = Some(reasons[symbol.index()].map_or(Fate::Local, Fate::Kept)),
+            }
+        }
+        needed.sort_by_key(|stub| stub.name);
+        Removal { fates, stubs: needed, warnings }
+    }
+
+    /// `None` if the function cannot be replaced.
+    fn stub(&self, symbol: SymbolId, can_be_copied: impl Fn(&str) -> bool) -> Option<Stub<'a>> {
+        let (binary, home) = (self.binary, self.homes.get(symbol.index()));
+        // A script can spell no quote, and `@` would be taken for a version.
+        let is_plain = |name: &str| !name.is_empty() && !name.contains(|c: char| c.is_control() || "\"\\@".contains(c));
+        if home.is_some_and(|home| home.beside_run) || !binary.aliases(symbol).all(|alias| is_plain(alias.name)) {
+            return None;
+        }
+        let is_shared = |name: &&str| self.linkage.is_shared(name, binary.symbol(symbol).address);
+        let shared_names = Vec::from_iter(binary.aliases(symbol).map(|alias| alias.name).filter(is_shared));
+        let can_be_hollowed = || {
+            home.is_some_and(|home| home.alone)
+                && self.object(symbol).is_some_and(&can_be_copied)
+                && !self.links.from(Target::Code(symbol)).is_empty()
+        };
+        let is_exported = self.linkage.exports.contains(&symbol);
+        (!shared_names.is_empty() || can_be_hollowed()).then(|| Stub {
+            symbol,
+            name: binary.name(symbol),
+            shared_names,
+            is_exported,
+        })
+    }
+}
