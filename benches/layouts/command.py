@@ -14,7 +14,7 @@ $REGRIND names the regrind to use; without it, a release build is made."""
 def main(program: Program) -> None:
     parser = argparse.ArgumentParser(f"python3 -m benches.{program.name}", description=program.__doc__, epilog=NOTES)
     parser.add_argument("layouts", nargs="*", default=["cdsort", "order"], help=f"any of {', '.join(RECIPES)}")
-    parser.add_argument("-m", "--metrics", default=",".join(METRICS), help="default: %(default)s")
+    parser.add_argument("-m", "--metrics", default="itlb,l1i,resident,time", help=f"any of {','.join(METRICS)}")
     parser.add_argument("--reuse", action="store_true", help="do not link again what is already in the folder")
     parser.add_argument("--trained", action="store_true", help="measure on the input that was profiled")
     args = parser.parse_args()

@@ -14,7 +14,7 @@ from .program import Program
 
 # Size, ways and line size. A cache of 64 lines of a page each is a TLB.
 CACHES = {"itlb": "262144,64,4096", "l1i": "32768,8,64"}
-METRICS = [*CACHES, "taken", "resident", "time"]
+METRICS = [*CACHES, "taken", "size", "resident", "time"]
 TIMED_ROUNDS = 21
 RESIDENT_ROUNDS = 5
 
@@ -55,6 +55,12 @@ def resident(program: Program, executable: str) -> dict[str, float]:
     return {key: statistics.median(r[i] for r in runs) for i, key in enumerate(("code_kib", "rodata_kib", "peak_kib"))}
 
 
+def size(program: Program, name: str) -> dict[str, float]:
+    program.run("strip", name, "-o", "stripped")
+    code = figures(r"\.text +(\d+)", program.run("size", "-A", name).stdout)[0]
+    return {"stripped_bytes": (program.folder / "stripped").stat().st_size, "code_bytes": code}
+
+
 def seconds(program: Program, executable: str) -> float:
     start = time.perf_counter()
     program.run(executable, *program.judging)
@@ -73,6 +79,9 @@ def judge(program: Program, names: list[str], metrics: list[str]) -> dict[str, d
         jobs = {(n, m): pool.submit(simulated, program, n, m) for n in names for m in metrics if m in (*CACHES, "taken")}
         for (name, metric), job in jobs.items():
             rows[name][metric] = job.result()
+
+    for name in names if "size" in metrics else []:
+        rows[name].update(size(program, name))
 
     # On a disk, how much of a file gets mapped depends on how it came into the page cache.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:

@@ -93,6 +93,22 @@ def guided_by_clang(program: Program, name: str) -> None:
     program.rebuild(name, "-fprofile-use=train.profdata")
 
 
+def trim(program: Program, name: str, *flags: str) -> Path:
+    out = program.folder / f"{name}.out"
+    recorded = profile(program, "train.out")
+    program.run(regrind(), "trim", recorded, "--binary", PLAIN, "--map", f"{PLAIN}.map", *flags, "-o", out)
+    return out
+
+
+def trimmed(program: Program, name: str, flags: tuple[str, ...] = ()) -> None:
+    """Only the input that was profiled can be expected to run, so these need --trained."""
+    program.link(name, f"@{trim(program, name, '--format', 'strict', *flags)}/link.rsp")
+
+
+def built_for_size(program: Program, name: str) -> None:
+    program.rebuild(name, f"@{trim(program, name, '--format', 'optsize')}/compile.rsp")
+
+
 RECIPES: dict[str, Callable[[Program, str], None]] = {
     "hfsort": sorted_by_lld,
     "cdsort": sorted_by_lld,
@@ -103,5 +119,8 @@ RECIPES: dict[str, Callable[[Program, str], None]] = {
     "bolt": bolted,
     "clusters": clustered,
     "pgo": guided_by_clang,
+    "strict": trimmed,
+    "strict-locals": partial(trimmed, flags=("--locals",)),
+    "optsize": built_for_size,
     **{f"order-{name}": partial(ordered, algorithm=name) for name in ("ph", "c3", "startup", "pages")},
 }

@@ -7,7 +7,7 @@ from benches.layouts.command import main
 from benches.layouts.program import Program, unpack
 
 HERE = Path(__file__).resolve().parent
-COMPILE = ("clang-19", "-O2", "-ffunction-sections", "-fdata-sections", "-fbasic-block-address-map", "-Isource/sqlite3")
+COMPILE = ("clang-19", "-O2", "-gdwarf-4", "-ffunction-sections", "-fdata-sections", "-fbasic-block-address-map")
 # The extensions that distributions turn on.
 FEATURES = [f"-DSQLITE_ENABLE_{name}" for name in ("FTS4", "FTS5", "RTREE", "DBSTAT_VTAB", "MATH_FUNCTIONS")]
 LINK = ("clang-19", "-fuse-ld=lld", "-Wl,--gc-sections", "-lm")
@@ -27,7 +27,7 @@ class Sqlite(Program):
         unpack("libsqlite3-sys", "0.30.1", self.folder / "source")
         for workload in *self.training, *self.judging:
             shutil.copy(HERE / workload, self.folder)
-        self.run(*COMPILE, "-c", HERE / "run.c")
+        self.run(*COMPILE, "-Isource/sqlite3", "-c", HERE / "run.c")
         self.compile("sqlite3")
 
     def link(self, name: str, *flags: str) -> None:

@@ -105,21 +105,30 @@ impl<'a> Links<'a> {
         &self.data[id.index()]
     }
 
-    /// The functions that `roots` lead to, themselves included. The walk goes on only from what it may `enter`.
-    pub fn reach(&self, roots: impl IntoIterator<Item = Target<'a>>, enter: impl Fn(Target) -> bool) -> Vec<SymbolId> {
-        let (mut code, mut data) = (vec![false; self.from_code.len()], vec![false; self.data.len()]);
-        let mut pending = Vec::from_iter(roots);
-        while let Some(target) = pending.pop() {
-            let seen = match target {
-                Target::Code(symbol) => &mut code[symbol.index()],
-                Target::Data(id) => &mut data[id.index()],
-                Target::Import(_) => continue,
+    /// The functions that `roots` lead to, themselves included. The walk goes on only where it may `enter`, which is
+    /// told the referrer, if any, and the target.
+    pub fn reach(
+        &self,
+        roots: impl IntoIterator<Item = Target<'a>>,
+        enter: impl Fn(Option<Target>, Target) -> bool,
+    ) -> Vec<SymbolId> {
+        let [mut reached, mut entered] = [(); 2].map(|()| vec![false; self.from_code.len() + self.data.len()]);
+        let mut visit = |from, target| {
+            let index = match target {
+                Target::Code(symbol) => symbol.index(),
+                Target::Data(id) => self.from_code.len() + id.index(),
+                Target::Import(_) => return false,
             };
-            if !std::mem::replace(seen, true) && enter(target) {
-                pending.extend(self.from(target).iter().map(|link| link.target));
-            }
+            reached[index] = true;
+            let is_new = !entered[index] && enter(from, target);
+            entered[index] |= is_new;
+            is_new
+        };
+        let mut pending = Vec::from_iter(roots.into_iter().filter(|&root| visit(None, root)));
+        while let Some(from) = pending.pop() {
+            pending.extend(self.from(from).iter().map(|link| link.target).filter(|&target| visit(Some(from), target)));
         }
-        (0..code.len()).filter(|&index| code[index]).map(SymbolId::new).collect()
+        (0..self.from_code.len()).filter(|&index| reached[index]).map(SymbolId::new).collect()
     }
 }
 

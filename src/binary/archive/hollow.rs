@@ -1,4 +1,4 @@
-//! Copies an object with the bodies of some local functions replaced by jumps, since no linker option reaches them.
+//! Copies an object with the bodies of some functions replaced by jumps, since no linker option reaches a local one.
 
 use foldhash::HashMap;
 use object::read::elf::{FileHeader, SectionHeader, Sym};
@@ -14,7 +14,7 @@ const DAMAGED: &str = "damaged section headers";
 /// A function that is to jump into a table.
 #[derive(Clone, Copy, Debug)]
 pub struct Hollow<'a> {
-    /// Its local symbol.
+    /// Its symbol.
     pub name: &'a str,
     /// Its bytes, which are all that its section holds.
     pub size: u64,
@@ -43,7 +43,7 @@ pub(super) fn functions(data: &[u8], wanted: &[Hollow], table: &str) -> Result<V
         Ok(())
     };
     let table_symbol = u32::try_from(entries.len())?;
-    for (index, symbol) in symbols.enumerate().filter(|(_, symbol)| symbol.is_local() && symbol.st_value(LE) == 0) {
+    for (index, symbol) in symbols.enumerate().filter(|(_, symbol)| symbol.st_value(LE) == 0) {
         let size = symbol.st_size(LE);
         if let Some(&target) = wanted.get(&(symbols.symbol_name(LE, symbol)?, size))
             && let Some(section) = symbols.symbol_section(LE, symbol, index)?

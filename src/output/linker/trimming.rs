@@ -52,7 +52,7 @@ impl<'a> LocalRemoval<'a> {
     pub fn all(survey: &'a Survey, removal: &Removal<'a>) -> BTreeMap<&'a str, Self> {
         let mut files = BTreeMap::<_, Self>::new();
         let stubs = (0..).step_by(STUB_SIZE as usize).zip(&removal.stubs);
-        for (target, stub) in stubs.filter(|(_, stub)| stub.shared_names.is_empty()) {
+        for (target, stub) in stubs.filter(|(_, stub)| stub.is_hollowed) {
             if let Some((file, member)) = survey.object(stub.symbol).and_then(input_file) {
                 let hollow = Hollow { name: stub.name, size: survey.binary().symbol(stub.symbol).size, target };
                 files.entry(file).or_default().0.entry(member).or_default().push(hollow);

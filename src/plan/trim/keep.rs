@@ -168,7 +168,7 @@ impl<'s, 'a> Keeper<'s, 'a> {
         let (Survey { binary, links, .. }, starts) = (self.survey, HashSet::from_iter(roots.iter().copied()));
         let is_rare_path = matches!(reason, Reason::Unwinding | Reason::Signal);
         let is_backtrace = |symbol| reason != Reason::Asked && BACKTRACE.is_match(binary.name(symbol));
-        let enter = |target: Target| match target {
+        let enter = |_: Option<Target>, target: Target| match target {
             Target::Code(symbol) => {
                 !is_backtrace(symbol) && (is_rare_path || !self.ran(symbol) || starts.contains(&symbol))
             }
@@ -238,7 +238,7 @@ impl<'s, 'a> Keeper<'s, 'a> {
         let roots = HashSet::from_iter(binary.symbol_ids().filter(unwinds).map(Target::Code));
         let is_cleanup =
             |target: Target| matches!(target, Target::Code(symbol) if DESTRUCTOR.is_match(binary.name(symbol)));
-        let found = links.reach(roots.iter().copied(), |target| roots.contains(&target) || is_cleanup(target));
+        let found = links.reach(roots.iter().copied(), |_, target| roots.contains(&target) || is_cleanup(target));
         for symbol in found.into_iter().filter(|&symbol| is_cleanup(Target::Code(symbol))) {
             // What a destructor calls is kept, but not all that this may lead to.
             let callees = self.links(symbol).iter().map(|link| link.target);

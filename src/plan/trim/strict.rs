@@ -5,6 +5,9 @@ use foldhash::HashMap;
 use super::{Error, Keep, Reason, Survey, keep};
 use crate::binary::{Architecture, Body, Kind, SymbolId, Target};
 
+/// Few object files have more code than this.
+const LARGE_OBJECT: u64 = 1 << 20;
+
 /// What becomes of a function that never ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -23,8 +26,10 @@ pub struct Stub<'a> {
     pub symbol: SymbolId,
     /// The name that the stub prints.
     pub name: &'a str,
-    /// The names to redirect. None for a local function, whose object has to be copied.
+    /// The names to redirect. A local function has none.
     pub shared_names: Vec<&'a str>,
+    /// Whether a copy of its object is to hold a jump in its place.
+    pub is_hollowed: bool,
     /// Whether the names are in the dynamic symbol table.
     pub is_exported: bool,
 }
@@ -74,19 +79,30 @@ impl<'a> Survey<'a> {
             (kind, name) => kind.is_none() || name.is_some(),
         });
         let roots = code.map(Target::Code).chain(data.map(|(id, _)| Target::Data(id)));
-        let reached =
-            links.reach(roots, |target| !matches!(target, Target::Code(symbol) if stubs.contains_key(&symbol)));
-
+        let roots = Vec::from_iter(roots);
+        let is_stub = |target: Target| matches!(target, Target::Code(symbol) if stubs.contains_key(&symbol));
         let mut fates = Vec::from_iter(self.ran.iter().map(|&ran| (!ran).then_some(Fate::Removed)));
-        let mut needed = Vec::new();
-        for symbol in reached.into_iter().filter(|symbol| !self.ran[symbol.index()]) {
-            match stubs.remove(&symbol) {
-                Some(stub) => needed.push(stub),
-                None => fates[symbol.index()] = Some(reasons[symbol.index()].map_or(Fate::Local, Fate::Kept)),
+        for symbol in links.reach(roots.iter().copied(), |_, target| !is_stub(target)) {
+            if !self.ran[symbol.index()] && !stubs.contains_key(&symbol) {
+                fates[symbol.index()] = Some(reasons[symbol.index()].map_or(Fate::Local, Fate::Kept));
             }
         }
+        // With -fno-semantic-interposition, a call within an object passes the symbol by. Its callees then need stubs.
+        let may_stay = |from: Option<Target>, target: Target| match (from, target) {
+            (Some(Target::Code(caller)), Target::Code(callee)) => {
+                stubs.get(&callee).is_some_and(|stub| !stub.is_hollowed) && self.may_share_object(caller, callee)
+            }
+            _ => false,
+        };
+        let reached = links.reach(roots, |from, target| !is_stub(target) || may_stay(from, target));
+        let mut needed = Vec::from_iter(reached.into_iter().filter_map(|symbol| stubs.remove(&symbol)));
         needed.sort_by_key(|stub| stub.name);
         Removal { fates, stubs: needed, warnings }
+    }
+
+    fn may_share_object(&self, a: SymbolId, b: SymbolId) -> bool {
+        let distance = self.binary.symbol(a).address.abs_diff(self.binary.symbol(b).address);
+        self.object(a) == self.object(b) && (self.object(a).is_some() || distance < LARGE_OBJECT)
     }
 
     /// `None` if the function cannot be replaced.
@@ -99,16 +115,15 @@ impl<'a> Survey<'a> {
         }
         let is_shared = |name: &&str| self.linkage.is_shared(name, binary.symbol(symbol).address);
         let shared_names = Vec::from_iter(binary.aliases(symbol).map(|alias| alias.name).filter(is_shared));
-        let can_be_hollowed = || {
-            home.is_some_and(|home| home.alone)
-                && self.object(symbol).is_some_and(&can_be_copied)
-                && !self.links.from(Target::Code(symbol)).is_empty()
-        };
+        let is_hollowed = home.is_some_and(|home| home.alone)
+            && self.object(symbol).is_some_and(&can_be_copied)
+            && !self.links.from(Target::Code(symbol)).is_empty();
         let is_exported = self.linkage.exports.contains(&symbol);
-        (!shared_names.is_empty() || can_be_hollowed()).then(|| Stub {
+        (!shared_names.is_empty() || is_hollowed).then(|| Stub {
             symbol,
             name: binary.name(symbol),
             shared_names,
+            is_hollowed,
             is_exported,
         })
     }
