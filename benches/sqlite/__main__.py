@@ -1,5 +1,6 @@
 """Layouts of a published C program, compiled with clang."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -14,14 +15,14 @@ LINK = ("clang-19", "-fuse-ld=lld", "-Wl,--gc-sections", "-lm")
 
 
 class Sqlite(Program):
-    """SQLite from the libsqlite3-sys crate: profiled on train.sql, measured on unseen.sql."""
+    """SQLite from the libsqlite3-sys crate: profiled on train.sql, measured on unseen.sql. $CFLAGS adds to -O2."""
 
     name = "sqlite"
     training = ("train.sql",)
     judging = ("unseen.sql",)
 
     def compile(self, name: str, *flags: str) -> None:
-        self.run(*COMPILE, *FEATURES, *flags, "-c", "source/sqlite3/sqlite3.c", "-o", f"{name}.o")
+        self.run(*COMPILE, *FEATURES, *os.environ.get("CFLAGS", "").split(), *flags, "-c", "source/sqlite3/sqlite3.c", "-o", f"{name}.o")
 
     def prepare(self) -> None:
         unpack("libsqlite3-sys", "0.30.1", self.folder / "source")

@@ -1,7 +1,11 @@
 //! A profile in terms of a binary's symbols.
 
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
 use super::matching::{self, Matching};
-use super::{Addresses, Binary, Coverage, Error, MatchOptions, SymbolCall, SymbolId, calls};
+use super::{Addresses, Binary, Body, Coverage, Error, MatchOptions, SymbolCall, SymbolId, calls};
 use crate::callgrind::Cost;
 use crate::profile::{FirstRun, FunctionId, Profile};
 
@@ -83,6 +87,22 @@ impl Execution {
         let addresses = placement.map(|placement| placement.addresses);
         let calls = calls::of_symbols(&function_calls, &functions, binary, addresses.as_ref());
         Ok(Self { usage, calls, addresses, functions, coverage })
+    }
+}
+
+impl Execution {
+    /// The source file and line of each instruction that ran in these functions.
+    pub fn source_lines<'a>(&self, profile: &'a Profile, bodies: &[Body]) -> BTreeMap<u64, (&'a str, u32)> {
+        let symbols = HashSet::from_iter(bodies.iter().flat_map(|body| &body.parts));
+        let is_wanted =
+            |record| self.functions.of(profile.record(record).function).iter().any(|symbol| symbols.contains(symbol));
+        let sites = profile
+            .measurements()
+            .sites
+            .rows()
+            .map(|row| row.key)
+            .filter(|site| site.line > 0 && is_wanted(site.record));
+        sites.map(|site| (site.address, (profile.name(site.file), site.line))).collect()
     }
 }
 

@@ -77,7 +77,7 @@ fn untemplated(name: &str) -> &str {
 }
 
 /// `push` for `void a::b<c::d>::push<int>(e::f) const`.
-fn bare_name(name: &str) -> &str {
+pub(crate) fn bare_name(name: &str) -> &str {
     let (mut start, mut depth) = (0, 0usize);
     for (at, byte) in name.bytes().enumerate() {
         match byte {

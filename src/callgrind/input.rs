@@ -50,11 +50,24 @@ impl Input {
         if !path.is_dir() {
             return Ok(vec![Self::file(path)]);
         }
+        match Self::find_named(path, |_| true)? {
+            none if none.is_empty() => {
+                Err(Error { file: path.display().to_string(), line: None, cause: Cause::EmptyFolder })
+            }
+            inputs => Ok(inputs),
+        }
+    }
+
+    /// The profiles in a folder whose file names are `wanted`, in the same order. There may be none.
+    pub fn find_named(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, Error> {
         let error = |path: &Path, cause| Error { file: path.display().to_string(), line: None, cause };
         let listing = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let listing: Vec<PathBuf> = listing.map_err(|cause| error(path, Cause::Io(cause)))?;
         let mut files = Vec::new();
-        for file in listing.into_iter().filter(|file| file.is_file()) {
+        for file in listing
+            .into_iter()
+            .filter(|file| wanted(&file.file_name().unwrap_or_default().to_string_lossy()) && file.is_file())
+        {
             if looks_like_profile(&file).map_err(|cause| error(&file, Cause::Io(cause)))? {
                 files.push(file);
             }
@@ -62,10 +75,7 @@ impl Input {
         files.sort_by_cached_key(|file| {
             (dump_order(&file.file_name().unwrap_or_default().to_string_lossy()), file.clone())
         });
-        match files.is_empty() {
-            true => Err(error(path, Cause::EmptyFolder)),
-            false => Ok(files.into_iter().map(Self::file).collect()),
-        }
+        Ok(files.into_iter().map(Self::file).collect())
     }
 
     /// The name that messages use.

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use anstream::adapter::strip_bytes;
+use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use regrind::output::{Document, Format};
@@ -59,6 +61,16 @@ impl Destination {
             Some(path) => replace(path, contents),
             None => Ok(buffered(io::stdout().lock(), contents)?),
         }
+    }
+
+    /// Takes the colours out unless a terminal wants them.
+    pub fn write_coloured(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let is_wanted = self.path().is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+        let mut text = Vec::new();
+        contents(&mut text)?;
+        self.write(|out| {
+            if is_wanted { out.write_all(&text) } else { strip_bytes(&text).try_for_each(|plain| out.write_all(plain)) }
+        })
     }
 
     pub fn document(&self, document: &Document, format: RowFormat) -> Result<()> {

@@ -9,9 +9,9 @@ use regrind::callgrind::Detail;
 use regrind::profile::Profile;
 
 use super::destination::Destination;
-use super::messages;
 use super::source::{Needs, Source};
 use super::weighting::Weighting;
+use super::{messages, percentage};
 
 const NEEDS_BINARY: &str = "this command needs the program; pass it with --binary";
 
@@ -22,7 +22,7 @@ pub struct Matching {
     #[arg(short, long, value_name = "FILE")]
     binary: Option<PathBuf>,
     /// Refuse a binary in which less of the profiled executable's own cost is found [default: 50]
-    #[arg(long, value_name = "PERCENT", requires = "binary", value_parser = share)]
+    #[arg(long, value_name = "PERCENT", requires = "binary", value_parser = percentage)]
     min_match: Option<f64>,
 }
 
@@ -31,11 +31,6 @@ pub struct Matched {
     pub profile: &'static Profile,
     pub binary: Binary,
     pub execution: Execution,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    let percent = text.strip_suffix('%').unwrap_or(text).parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
-    percent.map(|percent: f64| percent / 100.0).ok_or("a percentage is a number from 0 to 100")
 }
 
 impl Matching {
@@ -68,7 +63,7 @@ impl Matching {
         let profile =
             weighting.read(source, Needs { detail: Detail::Instructions, ..Needs::default() }, destination)?;
         let options = MatchOptions {
-            min_match: self.min_match.unwrap_or(MatchOptions::default().min_match),
+            min_match: self.min_match.map_or(MatchOptions::default().min_match, |percent| percent / 100.0),
             objects: source.select.objects(profile)?.map(FromIterator::from_iter),
             all_executables,
         };

@@ -5,6 +5,7 @@ mod destination;
 mod linking;
 mod matching;
 mod messages;
+mod newest;
 mod progress;
 mod source;
 mod verify;
@@ -22,23 +23,36 @@ const FAILED: u8 = 2;
 
 /// Reads callgrind profiles and turns them into answers and into better binaries.
 #[derive(Parser)]
-#[command(version, propagate_version = true, max_term_width = 100)]
+#[command(
+    version,
+    propagate_version = true,
+    max_term_width = 100,
+    after_help = "Examples:
+  regrind record -- ./app input.txt
+  regrind report --sort inclusive
+  regrind flame -o flame.svg"
+)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
 }
 
 pub fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    match Cli::parse_from(commands::arguments()).command.run() {
         Ok(status) => status,
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             messages::error(&format!("{error:#}"));
             FAILED.into()
         }
     }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let percent = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    percent.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("expected a percentage from 0 to 100")
 }

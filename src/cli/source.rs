@@ -5,23 +5,24 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Args;
 use foldhash::HashSet;
+use regrind::binary::demangle;
 use regrind::callgrind::{Detail, Events, Input, NameId, Pipeline};
 use regrind::graph;
 use regrind::profile::{Error, Pattern, Profile, Selection};
 
 use super::destination::Destination;
-use super::{messages, progress};
+use super::{messages, newest, progress};
 
 #[derive(Args)]
 pub struct Source {
-    /// Callgrind files, gzipped or not, folders of them, or - for standard input
+    /// Callgrind files, gzipped or not, folders of them, or - for standard input [default: the newest callgrind.out.* here]
     #[arg(value_name = "PROFILE")]
     pub profiles: Vec<PathBuf>,
     #[command(flatten)]
     pub select: Select,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Selection")]
 pub struct Select {
     /// The event, by name or as a formula such as 'Ir + 10*I1mr' [default: the file's first]
@@ -82,7 +83,14 @@ impl Needs {
 
 impl Source {
     pub fn inputs(&self) -> Result<Vec<Input>> {
-        find(&self.profiles)
+        Ok(self.each_argument()?.into_iter().flatten().collect())
+    }
+
+    fn each_argument(&self) -> Result<Vec<Vec<Input>>> {
+        if self.profiles.is_empty() {
+            return Ok(vec![newest::profile()?]);
+        }
+        Ok(self.profiles.iter().map(Input::find).collect::<Result<_, _>>()?)
     }
 
     /// Reads the profile, for a command that writes to `destination`.
@@ -92,18 +100,10 @@ impl Source {
 
     /// The inputs of each `PROFILE`, none of which `destination` would replace.
     pub fn arguments(&self, destination: &Destination) -> Result<Vec<Vec<Input>>> {
-        let arguments = self.profiles.iter().map(Input::find).collect::<Result<Vec<_>, _>>()?;
+        let arguments = self.each_argument()?;
         destination.spare(arguments.iter().flatten().filter_map(Input::path))?;
         Ok(arguments)
     }
-}
-
-pub fn find(paths: &[PathBuf]) -> Result<Vec<Input>> {
-    let mut inputs = Vec::new();
-    for path in paths {
-        inputs.extend(Input::find(path)?);
-    }
-    Ok(inputs)
 }
 
 impl Select {
@@ -174,6 +174,11 @@ impl Select {
         })?)
     }
 
+    /// The same flags, with this event unless another is asked for.
+    pub fn with_default_event(&self, name: &str) -> Self {
+        Self { event: if self.event.is_empty() { vec![name.into()] } else { self.event.clone() }, ..self.clone() }
+    }
+
     /// Whether the flags cut or fold the call graph.
     pub fn reshapes(&self) -> bool {
         self.root.is_some() || !self.fold.is_empty()
@@ -224,6 +229,26 @@ impl Select {
             chosen.extend(found);
         }
         Ok(Some(chosen))
+    }
+
+    /// Like [`wanted`](Self::wanted), narrowed to what the patterns of `--focus` choose, if there are any.
+    pub fn focused(&self, profile: &Profile, filter: Option<&regex::Regex>, focus: &[Pattern]) -> Result<Vec<bool>> {
+        let wanted = self.wanted(profile, filter)?;
+        let mut focused = vec![false; wanted.len()];
+        for pattern in focus {
+            let candidates = profile.functions().filter(|(id, _)| wanted[id.index()]);
+            let names = candidates.map(|(id, function)| (id, profile.name(function.name)));
+            let mut found = pattern.choose(names.clone());
+            if found.is_empty() {
+                let demangled = Vec::from_iter(names.map(|(id, name)| (id, demangle(name))));
+                found = pattern.choose(demangled.iter().map(|(id, name)| (*id, &**name)));
+            }
+            if found.is_empty() {
+                bail!("no function matches --focus {:?}; `regrind report` lists the functions", pattern.as_str());
+            }
+            found.iter().for_each(|function| focused[function.index()] = true);
+        }
+        Ok(if focus.is_empty() { wanted } else { focused })
     }
 
     /// For each function, whether it is in a chosen object and matches `filter`.

@@ -12,6 +12,14 @@ pub struct Figure {
     pub estimated: bool,
 }
 
+impl std::ops::Add for Figure {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { cost: self.cost + other.cost, estimated: self.estimated || other.estimated }
+    }
+}
+
 /// What a function cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FunctionCosts {

@@ -96,6 +96,11 @@ impl<'a> Stacks<'a> {
         self.tree.split(stack).map_or("", |(_, name)| self.profile.name(name))
     }
 
+    /// The innermost frame's name, as its id.
+    pub fn name_id(&self, stack: ContextId) -> NameId {
+        self.tree.split(stack).map_or(NameId::UNKNOWN, |(_, name)| name)
+    }
+
     /// The stack without its innermost frame.
     pub fn parent(&self, stack: ContextId) -> Option<ContextId> {
         self.tree.split(stack).map(|(parent, _)| parent)

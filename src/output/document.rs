@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{escape, table};
+use super::{escape, markdown, table};
 use crate::callgrind::Cost;
 use crate::graph::Figure;
 
@@ -19,6 +19,8 @@ pub enum Format {
     },
     /// One object.
     Json,
+    /// Tables for GitHub.
+    Markdown,
     /// With a header row.
     Csv,
 }
@@ -55,6 +57,8 @@ pub(super) enum Style {
     Number,
     /// With its percentage of this total.
     ShareOf(Cost),
+    /// An integer or a percentage, with its sign.
+    Change,
     /// A decimal, to one place.
     Percent,
     Text,
@@ -74,6 +78,12 @@ pub(super) enum Cell<'a> {
     Estimate(Cost),
     Text(Cow<'a, str>),
     List(Vec<Cow<'a, str>>),
+}
+
+impl Style {
+    pub fn is_numeric(self) -> bool {
+        !matches!(self, Self::Text | Self::Function | Self::Path)
+    }
 }
 
 impl Column {
@@ -142,12 +152,17 @@ impl Cell<'_> {
 }
 
 impl Document<'_> {
+    pub(super) fn has_estimates(&self) -> bool {
+        self.sheets.iter().flat_map(|sheet| &sheet.rows).flatten().any(|cell| matches!(cell, Cell::Estimate(_)))
+    }
+
     /// Writes the document.
     pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
         // The serialisers make many small writes, which a concrete buffer takes fastest.
         let mut out = io::BufWriter::with_capacity(64 << 10, out);
         match format {
             Format::Table { width } => table::write(self, width, &mut out)?,
+            Format::Markdown => markdown::write(self, &mut out)?,
             Format::Json => {
                 serde_json::to_writer_pretty(&mut out, self)?;
                 writeln!(out)?;

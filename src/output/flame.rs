@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction};
 
@@ -12,8 +12,8 @@ use crate::callgrind::{ContextId, Cost};
 use crate::graph::Stacks;
 
 /// How to draw.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
+#[derive(Clone, Default)]
+pub struct Options<'a> {
     /// The heading.
     pub title: Option<String>,
     /// Callees first, drawn downwards.
@@ -21,6 +21,8 @@ pub struct Options {
     /// Frames narrower than this percentage are left out. By default that is 0.01, or as much more
     /// as keeps the file small enough for a browser.
     pub min_width: Option<f64>,
+    /// Earlier stacks, by which frames are coloured: red where the self cost grew, blue where it shrank.
+    pub baseline: Option<&'a Stacks<'a>>,
 }
 
 /// A picture taller than this is of no use. Deeper frames count in their callers.
@@ -46,15 +48,24 @@ pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Res
         least += least / 4 + 1;
     }
     let mut palette = PaletteMap::default();
-    let (lines, cut) = lines(stacks, least, &mut palette);
+    let baseline = options.baseline.filter(|_| !options.reverse);
+    let before = baseline.map(|old| stacks.costs_in(old.without_negative_costs().as_ref().unwrap_or(old), least));
+    let (lines, cut) = lines(stacks, before.as_ref(), least, &mut palette);
+    let legend = match baseline {
+        Some(_) => "Widths are the new costs. Red: the self cost grew. Blue: it shrank, or callees vanished.",
+        None => "The hot path is red.",
+    };
     let notes = [
-        Some("The hot path is red.".to_string()),
-        stacks.is_estimated().then(|| "An estimate: the stacks are inferred from the call graph.".into()),
+        Some(legend.to_string()),
+        (stacks.is_estimated() || baseline.is_some_and(Stacks::is_estimated))
+            .then(|| "An estimate: the stacks are inferred from the call graph.".into()),
         positive.as_ref().map(|_| "Negative costs are left out.".into()),
         cut.then(|| format!("Cut at {DEEPEST} frames.")),
     ];
     let event = printable(&stacks.profile().events()[0].name);
-    if total == 0 || total > u64::MAX.into() {
+    // inferno takes differences in 64 bits.
+    let largest = baseline.map_or(total, |old| 2 * total.max(old.inclusive(ContextId::EMPTY)));
+    if total == 0 || largest > u64::MAX.into() {
         let text = if total == 0 { "There is no cost to draw." } else { "The costs are too large to draw." };
         return writeln!(
             out,
@@ -93,10 +104,24 @@ fn fits(stacks: &Stacks, least: Cost) -> bool {
 ///
 /// inferno colours by name, and hides a last `_[k]` or `_[i]`. These tell a frame on the hot path
 /// from others of its name, and keep a name that ends in a number from being read as a count.
-fn lines(stacks: &Stacks, least: Cost, palette: &mut PaletteMap) -> (String, bool) {
+fn lines(
+    stacks: &Stacks,
+    before: Option<&HashMap<ContextId, Cost>>,
+    least: Cost,
+    palette: &mut PaletteMap,
+) -> (String, bool) {
     let hot: HashSet<_> = stacks.hot_path().into_iter().take(DEEPEST).collect();
-    let shown = |stack: ContextId| {
-        stacks.children(stack).map(|child| stacks.inclusive(child)).filter(|&cost| cost >= least).sum::<Cost>()
+    let shown = |stack: ContextId| stacks.children(stack).filter(|&child| stacks.inclusive(child) >= least);
+    // What a frame shows of its own: its cost less that of the frames drawn above it. The earlier cost goes first.
+    let counts = |stack: ContextId, is_top: bool| {
+        let own =
+            |cost: &dyn Fn(ContextId) -> Cost| cost(stack) - shown(stack).filter(|_| !is_top).map(cost).sum::<Cost>();
+        let old = before.map(|before| own(&|stack| before.get(&stack).copied().unwrap_or(0)));
+        match (old, own(&|stack| stacks.inclusive(stack))) {
+            (None | Some(0), 0) => None,
+            (None, new) => Some(format!(" {new}\n")),
+            (Some(old), new) => Some(format!(" {old} {new}\n")),
+        }
     };
     let (mut lines, mut line, mut starts, mut cut) = (String::new(), String::new(), Vec::new(), false);
     palette.insert("", Color { r: 222, g: 222, b: 216 });
@@ -112,16 +137,14 @@ fn lines(stacks: &Stacks, least: Cost, palette: &mut PaletteMap) -> (String, boo
         starts.truncate(depth - 1);
         starts.push(line.len());
         line.extend([if depth > 1 { ";" } else { "" }, &frame]);
-        cut |= depth == DEEPEST && shown(stack) > 0;
-        let own = stacks.inclusive(stack) - if depth < DEEPEST { shown(stack) } else { 0 };
-        if own > 0 {
-            lines.extend([&line, " ", &own.to_string(), "\n"]);
+        cut |= depth == DEEPEST && shown(stack).next().is_some();
+        if let Some(counts) = counts(stack, depth == DEEPEST) {
+            lines.extend([&line[..], &counts]);
         }
     }
-    let narrow = stacks.inclusive(ContextId::EMPTY) - shown(ContextId::EMPTY);
-    if narrow > 0 {
+    if let Some(counts) = counts(ContextId::EMPTY, false) {
         palette.insert(NARROW, Color { r: 222, g: 222, b: 216 });
-        lines.push_str(&format!("{NARROW} {narrow}\n"));
+        lines.extend([NARROW, &counts]);
     }
     (lines, cut)
 }

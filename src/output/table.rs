@@ -9,6 +9,7 @@ use super::escape::printable;
 use super::shorten::shorten;
 use crate::callgrind::Cost;
 
+pub(super) const ESTIMATE_NOTE: &str = "~ marks an estimate: recursion may have been counted twice.";
 const GAP: usize = 2;
 /// Text is not squeezed below this; the line wraps instead.
 const NARROWEST: usize = 8;
@@ -33,9 +34,8 @@ pub(super) fn write(document: &Document, width: Option<usize>, out: &mut dyn Wri
         }
         write_sheet(sheet, width, out)?;
     }
-    let mut cells = document.sheets.iter().flat_map(|sheet| &sheet.rows).flatten();
-    if cells.any(|cell| matches!(cell, Cell::Estimate(_))) {
-        writeln!(out, "\n~ marks an estimate: recursion may have been counted twice.")?;
+    if document.has_estimates() {
+        writeln!(out, "\n{ESTIMATE_NOTE}")?;
     }
     Ok(())
 }
@@ -44,7 +44,7 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
     let mut columns: Vec<_> =
         sheet.columns.iter().enumerate().filter_map(|(place, column)| lay(sheet, place, column)).collect();
     // Numbers first, so that long names do not push them out of sight.
-    columns.sort_by_key(|column| !is_numeric(column.style));
+    columns.sort_by_key(|column| !column.style.is_numeric());
     match width {
         Some(width) => squeeze(&mut columns, width),
         None => columns.iter_mut().for_each(|column| column.width = column.width.min(WIDEST_PADDING)),
@@ -58,7 +58,7 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
                 column.cells[row].as_str().into()
             };
             let padding = " ".repeat(column.width.saturating_sub(cell.width()));
-            line.extend(if is_numeric(column.style) { [&padding, &*cell, "  "] } else { [&*cell, &padding, "  "] });
+            line.extend(if column.style.is_numeric() { [&padding, &*cell, "  "] } else { [&*cell, &padding, "  "] });
         }
         writeln!(out, "{}", line.trim_end())?;
     }
@@ -66,10 +66,6 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
         0 => Ok(()),
         more => writeln!(out, "... and {} more; --limit 0 shows all", grouped(more as Cost)),
     }
-}
-
-fn is_numeric(style: Style) -> bool {
-    matches!(style, Style::Number | Style::ShareOf(_) | Style::Percent)
 }
 
 /// `None` for a column that is hidden or has nothing to show.
@@ -84,18 +80,20 @@ fn lay(sheet: &Sheet, place: usize, column: &Column) -> Option<Laid> {
     })
 }
 
-fn show(cell: &Cell, style: Style) -> String {
+pub(super) fn show(cell: &Cell, style: Style) -> String {
     match (cell, style) {
-        (&(Cell::Integer(value) | Cell::Estimate(value)), Style::Number | Style::ShareOf(_)) => {
+        (&(Cell::Integer(value) | Cell::Estimate(value)), Style::Number | Style::ShareOf(_) | Style::Change) => {
             let mark = if matches!(cell, Cell::Estimate(_)) { "~" } else { "" };
             match style {
                 Style::ShareOf(total) if total != 0 => {
                     format!("{mark}{} {:>5.1}%", grouped(value), percent(value, total))
                 }
+                Style::Change => format!("{mark}{}", signed(value)),
                 _ => format!("{mark}{}", grouped(value)),
             }
         }
         (Cell::Decimal(value), Style::Percent) => format!("{value:.1}%"),
+        (Cell::Decimal(value), Style::Change) => format!("{value:+.2}%"),
         (Cell::Text(path), Style::Path) if path == "???" => String::new(),
         (Cell::Text(path), Style::Path) => printable(path.rsplit(['/', '\\']).next().unwrap_or(path)).into(),
         _ => printable(&cell.plain()).into(),
@@ -105,11 +103,11 @@ fn show(cell: &Cell, style: Style) -> String {
 /// Narrows the widest text column until the table fits. A function's name counts for a third.
 fn squeeze(columns: &mut [Laid], width: usize) {
     columns.iter_mut().for_each(|column| {
-        column.width = column.width.min(if is_numeric(column.style) { usize::MAX } else { width.max(NARROWEST) })
+        column.width = column.width.min(if column.style.is_numeric() { usize::MAX } else { width.max(NARROWEST) })
     });
     let needed = columns.iter().map(|column| column.width + GAP).sum::<usize>().saturating_sub(GAP);
     for _ in width..needed {
-        let texts = columns.iter_mut().filter(|column| !is_numeric(column.style) && column.width > NARROWEST);
+        let texts = columns.iter_mut().filter(|column| !column.style.is_numeric() && column.width > NARROWEST);
         let Some(widest) =
             texts.max_by_key(|column| column.width * if column.style == Style::Function { 1 } else { 3 })
         else {
@@ -128,4 +126,8 @@ pub(super) fn grouped(value: Cost) -> String {
     let digits = value.unsigned_abs().to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     format!("{}{}", if value < 0 { "-" } else { "" }, groups.join(","))
+}
+
+pub(super) fn signed(value: Cost) -> String {
+    format!("{}{}", if value > 0 { "+" } else { "" }, grouped(value))
 }

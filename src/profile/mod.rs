@@ -15,6 +15,7 @@ mod tally;
 mod weighted;
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 pub(crate) use cycles::Cycles;
 pub use error::Error;
@@ -135,6 +136,18 @@ impl Profile {
     /// A function's name, without marks.
     pub fn function_name(&self, function: FunctionId) -> &str {
         self.name(self.function(function).name)
+    }
+
+    /// A function's name, object and file, which order functions however they were read.
+    pub fn identity(&self, function: FunctionId) -> [&str; 3] {
+        let function = self.function(function);
+        [function.name, function.object, function.file].map(|name| self.name(name))
+    }
+
+    /// When the oldest of its files was written.
+    pub fn written(&self) -> Option<SystemTime> {
+        let files = self.parts().chunk_by(|a, b| a.file == b.file);
+        files.filter_map(|parts| std::fs::metadata(&parts[0].file).ok()?.modified().ok()).min()
     }
 
     /// Every record, indexed by [`RecordId`].

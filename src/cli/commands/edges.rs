@@ -1,18 +1,30 @@
-use anyhow::Result;
-use clap::Args;
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
 use regex::Regex;
+use regrind::graph::CallGraph;
+use regrind::output::dot;
 use regrind::output::views::{self, Rows};
+use regrind::profile::FunctionId;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
+use crate::cli::percentage;
 use crate::cli::source::{Needs, Source};
 
 /// Show who calls whom, how often, and at what cost
 #[derive(Args)]
-#[command(after_help = "Example:\n  regrind edges callgrind.out.1234 --filter '^parse' --format csv")]
+#[command(after_help = "Examples:
+  regrind edges callgrind.out.1234 --filter '^parse' --format csv
+  regrind edges callgrind.out.1234 --format dot --threshold 2 | dot -Tsvg -o calls.svg")]
 pub struct Edges {
     /// The output format
     #[arg(short, long, value_enum, default_value = "table")]
-    format: RowFormat,
+    format: Format,
+    /// In dot, leave out functions below this inclusive cost
+    #[arg(long, value_name = "PERCENT", default_value = "0.5", value_parser = percentage)]
+    threshold: f64,
+    /// In dot, leave out calls below this inclusive cost [default: a fifth of --threshold]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    edge_threshold: Option<f64>,
     /// Only calls from or to a function whose name matches
     #[arg(long, value_name = "REGEX")]
     filter: Option<Regex>,
@@ -24,11 +36,34 @@ pub struct Edges {
     source: Source,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Csv,
+    /// A picture of the call graph, for Graphviz
+    Dot,
+}
+
 impl Edges {
     pub fn run(self) -> Result<()> {
         let profile = self.source.read(Needs::default(), &self.destination)?;
         let wanted = self.source.select.wanted(profile, self.filter.as_ref())?;
-        let rows = Rows { wanted: &|function| wanted[function.index()], limit: self.limit.rows(self.format) };
-        self.destination.document(&views::edges(profile, rows), self.format)
+        let wanted = |function: FunctionId| wanted[function.index()];
+        let format = match self.format {
+            Format::Table => RowFormat::Table,
+            Format::Json => RowFormat::Json,
+            Format::Csv => RowFormat::Csv,
+            Format::Dot => {
+                ensure!(self.limit.limit.unwrap_or(0) == 0, "dot is pruned by --threshold, not by --limit");
+                let least = dot::Thresholds {
+                    function: self.threshold,
+                    edge: self.edge_threshold.unwrap_or(self.threshold / 5.0),
+                };
+                return self.destination.write(|out| dot::write(profile, &CallGraph::new(profile), wanted, least, out));
+            }
+        };
+        self.destination
+            .document(&views::edges(profile, Rows { wanted: &wanted, limit: self.limit.rows(format) }), format)
     }
 }

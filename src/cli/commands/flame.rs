@@ -1,15 +1,15 @@
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use foldhash::HashSet;
 use regrind::graph::Stacks;
-use regrind::output::{flame, folded};
+use regrind::output::{flame, folded, pprof, speedscope};
 use regrind::profile::Profile;
 
 use crate::cli::destination::{self, Destination};
-use crate::cli::messages;
 use crate::cli::source::{Needs, Source};
+use crate::cli::{messages, percentage};
 
 /// Draw the flamegraph, with the hot path marked
 #[derive(Args)]
@@ -48,18 +48,22 @@ pub struct Flame {
 enum FlameFormat {
     Svg,
     Folded,
-}
-
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .ok()
-        .filter(|value| (0.0..=100.0).contains(value))
-        .ok_or("expected a percentage from 0 to 100")
+    /// JSON for speedscope
+    Speedscope,
+    /// A gzipped protocol buffer for pprof
+    Pprof,
 }
 
 impl Flame {
     pub fn run(self) -> Result<()> {
+        ensure!(
+            !self.reverse || matches!(self.format, FlameFormat::Svg | FlameFormat::Folded),
+            "--reverse is for svg and folded; speedscope and pprof turn stacks over themselves"
+        );
+        ensure!(
+            self.format != FlameFormat::Pprof || self.destination.path().is_some() || !io::stdout().is_terminal(),
+            "pprof's format is binary; name a file with -o"
+        );
         if !self.per_benchmark {
             let profile = self.source.read(Needs::STACKS, &self.destination)?;
             return self.destination.write(|out| self.draw(profile, subject(profile), out));
@@ -69,6 +73,8 @@ impl Flame {
         let extension = match self.format {
             FlameFormat::Svg => "svg",
             FlameFormat::Folded => "folded",
+            FlameFormat::Speedscope => "speedscope.json",
+            FlameFormat::Pprof => "pb.gz",
         };
         for (name, profile) in &profiles {
             let path = folder.join(format!("{}.{extension}", file_stem(name, &mut taken)));
@@ -93,10 +99,14 @@ impl Flame {
         }
         let title = self.title.clone().or(subject.map(|subject| subject.chars().take(120).collect()));
         match self.format {
-            FlameFormat::Svg => {
-                flame::write(&stacks, &flame::Options { title, reverse: self.reverse, min_width: self.min_width }, out)
-            }
+            FlameFormat::Svg => flame::write(
+                &stacks,
+                &flame::Options { title, reverse: self.reverse, min_width: self.min_width, baseline: None },
+                out,
+            ),
             FlameFormat::Folded => folded::write(&stacks, self.reverse, out),
+            FlameFormat::Speedscope => speedscope::write(&stacks, title.as_deref().unwrap_or("profile"), out),
+            FlameFormat::Pprof => pprof::write(&stacks, out),
         }
     }
 }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use regrind::binary::archive::{Archive, DefinitionId};
 use regrind::plan::{self, Marks};
@@ -63,7 +63,7 @@ impl MarkHot {
             let (first, second) = (first.display(), second.display());
             bail!("mark-hot copies one archive, not both {first} and {second}; a program goes with --binary");
         }
-        ensure!(!self.source.profiles.is_empty(), "name a profile as well as the archive");
+
         paths.pop().context("name the archive or object file with --archive")
     }
 

@@ -1,17 +1,23 @@
 //! Arguments in, library calls, output out.
 
+mod annotate;
 mod blocks;
+mod diff;
 mod edges;
 mod flame;
 mod hot_path;
+mod manual;
 mod mark_hot;
 mod merge;
 mod order;
 mod pack;
 mod parts;
+#[cfg(unix)]
+mod record;
 mod report;
 mod trim;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -19,22 +25,42 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
+    #[cfg(unix)]
+    Record(record::Record),
     Parts(parts::Parts),
     Report(report::Report),
     Edges(edges::Edges),
     HotPath(hot_path::HotPath),
     Flame(flame::Flame),
+    Annotate(annotate::Annotate),
+    Diff(diff::Diff),
     Merge(merge::Merge),
     Order(order::Order),
     Pack(pack::Pack),
     MarkHot(mark_hot::MarkHot),
     Blocks(blocks::Blocks),
     Trim(trim::Trim),
+    Completions(manual::Completions),
+    Man(manual::Manual),
+}
+
+/// The process's arguments, as clap has to see them.
+pub fn arguments() -> Vec<OsString> {
+    let arguments = std::env::args_os().collect();
+    #[cfg(unix)]
+    let arguments = record::mark_valgrind_flags(arguments);
+    arguments
 }
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
+            #[cfg(unix)]
+            Self::Record(command) => return command.run(),
+            Self::Annotate(command) => command.run()?,
+            Self::Diff(command) => return command.run(),
+            Self::Completions(command) => command.run()?,
+            Self::Man(command) => command.run()?,
             Self::Parts(command) => command.run()?,
             Self::Report(command) => command.run()?,
             Self::Edges(command) => command.run()?,

@@ -1,7 +1,7 @@
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use regex::Regex;
-use regrind::output::views::{self, Rows, Sort};
+use regrind::output::views::{self, Grouping, Rows, Sort};
 use regrind::profile::Pattern;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
@@ -26,6 +26,9 @@ pub struct Report {
     /// Only this function, with its callers and callees
     #[arg(long, value_name = "PATTERN")]
     focus: Option<Pattern>,
+    /// Add up the self costs of each object or source file
+    #[arg(short, long, visible_alias = "by", value_enum, conflicts_with = "focus")]
+    group_by: Option<GroupBy>,
     #[command(flatten)]
     limit: Limit,
     #[command(flatten)]
@@ -35,7 +38,13 @@ pub struct Report {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum SortBy {
+enum GroupBy {
+    Object,
+    File,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SortBy {
     #[value(name = "self")]
     Own,
     Inclusive,
@@ -43,29 +52,29 @@ enum SortBy {
     Name,
 }
 
+impl From<SortBy> for Sort {
+    fn from(sort: SortBy) -> Self {
+        match sort {
+            SortBy::Own => Self::Own,
+            SortBy::Inclusive => Self::Inclusive,
+            SortBy::Calls => Self::Calls,
+            SortBy::Name => Self::Name,
+        }
+    }
+}
+
 impl Report {
     pub fn run(self) -> Result<()> {
         let profile = self.source.read(Needs { events: EventNeeds::Several, ..Needs::default() }, &self.destination)?;
-        let mut wanted = self.source.select.wanted(profile, self.filter.as_ref())?;
-        if let Some(focus) = &self.focus {
-            let candidates = profile.functions().filter(|(id, _)| wanted[id.index()]);
-            let found = focus.choose(candidates.map(|(id, function)| (id, profile.name(function.name))));
-            ensure!(
-                !found.is_empty(),
-                "no function matches --focus {:?}; `regrind report` lists the functions",
-                focus.as_str()
-            );
-            wanted.fill(false);
-            found.iter().for_each(|function| wanted[function.index()] = true);
-        }
-        let sort = match self.sort {
-            SortBy::Own => Sort::Own,
-            SortBy::Inclusive => Sort::Inclusive,
-            SortBy::Calls => Sort::Calls,
-            SortBy::Name => Sort::Name,
-        };
+        let wanted = self.source.select.focused(profile, self.filter.as_ref(), self.focus.as_slice())?;
+        let sort = self.sort.into();
         let rows = Rows { wanted: &|function| wanted[function.index()], limit: self.limit.rows(self.format) };
-        let report = views::report(profile, views::Report { rows, sort, neighbours: self.focus.is_some() });
+        let report = match self.group_by {
+            None => views::report(profile, views::Report { rows, sort, neighbours: self.focus.is_some() }),
+            Some(_) if matches!(sort, Sort::Inclusive | Sort::Calls) => bail!("groups are sorted by self or by name"),
+            Some(GroupBy::Object) => views::groups(profile, Grouping::Object, rows, sort),
+            Some(GroupBy::File) => views::groups(profile, Grouping::File, rows, sort),
+        };
         self.destination.document(&report, self.format)
     }
 }

@@ -55,12 +55,7 @@ pub fn function_blocks<'a>(
     document.heading.insert(0, demangle(symbol).into());
     document.facts.extend([("name", demangle(symbol).into()), ("symbol", symbol.into())]);
 
-    let is_ours = |record| {
-        branches.execution.functions.of(profile.record(record).function).iter().any(|part| body.parts.contains(part))
-    };
-    let sites =
-        profile.measurements().sites.rows().map(|row| row.key).filter(|site| site.line > 0 && is_ours(site.record));
-    let lines = BTreeMap::from_iter(sites.map(|site| (site.address, (profile.name(site.file), site.line))));
+    let lines = branches.execution.source_lines(profile, std::slice::from_ref(body));
     let names = Vec::from_iter(flow.graph.blocks().map(|block| format!("b{}", block.0)));
     add_blocks(&mut document, &flow.graph, &names, order);
 

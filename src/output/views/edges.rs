@@ -1,6 +1,6 @@
 //! Who calls whom.
 
-use super::{Rows, SHARED_OUT, about_event, identity, top};
+use super::{Rows, SHARED_OUT, about_event, top};
 use crate::graph::{CallGraph, Edge};
 use crate::output::document::{Column, Document, Sheet, Style, row};
 use crate::profile::Profile;
@@ -23,7 +23,7 @@ pub(super) fn edge_sheet<'a>(
     mut edges: Vec<Edge>,
     limit: Option<usize>,
 ) -> Sheet<'a> {
-    let ends = |edge: &Edge| [identity(profile, edge.caller), identity(profile, edge.callee)];
+    let ends = |edge: &Edge| [profile.identity(edge.caller), profile.identity(edge.callee)];
     let order = |a: &Edge, b: &Edge| {
         (b.inclusive.cost, b.calls).cmp(&(a.inclusive.cost, a.calls)).then_with(|| ends(a).cmp(&ends(b)))
     };

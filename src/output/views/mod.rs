@@ -1,7 +1,9 @@
 //! The answers that are rows and columns, one file each.
 
 mod blocks;
+mod diff;
 mod edges;
+mod groups;
 mod hot_path;
 mod order;
 mod parts;
@@ -11,7 +13,9 @@ mod symbol_order;
 mod trim;
 
 pub use blocks::{blocks, function_blocks, text_blocks};
+pub use diff::{diff, growth};
 pub use edges::edges;
+pub use groups::{Grouping, groups};
 pub use hot_path::hot_path;
 pub use order::order;
 pub use parts::parts;
@@ -51,12 +55,6 @@ fn top<T>(items: &mut Vec<T>, limit: Option<usize>, order: impl Fn(&T, &T) -> st
     omitted
 }
 
-/// Breaks ties between functions, whatever order they were read in.
-fn identity(profile: &Profile, function: FunctionId) -> [&str; 3] {
-    let function = profile.function(function);
-    [function.name, function.object, function.file].map(|name| profile.name(name))
-}
-
 /// A document that starts with the first event and its total.
 fn about_event(profile: &Profile) -> Document<'_> {
     let (event, total) = (&profile.events()[0], profile.totals()[0]);
@@ -70,7 +68,14 @@ fn about_event(profile: &Profile) -> Document<'_> {
     document
 }
 
-impl Document<'_> {
+impl<'a> Document<'a> {
+    /// Says whether a gate was passed, and if not, why.
+    pub fn add_verdict(&mut self, failures: &'a [String]) {
+        self.facts.extend([("passed", failures.is_empty().into()), ("failures", failures.into())]);
+        self.heading.extend(failures.iter().map(|failure| format!("Failed: {failure}")));
+        self.heading.extend(failures.is_empty().then(|| "Passed: nothing grew by more than the limit".into()));
+    }
+
     /// Says whether all figures are estimates, and if so `why`.
     fn estimated(&mut self, estimated: bool, why: &str) {
         self.facts.push(("estimated", estimated.into()));

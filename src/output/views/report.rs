@@ -1,7 +1,7 @@
 //! Which functions cost most.
 
 use super::edges::edge_sheet;
-use super::{Rows, SHARED_OUT, about_event, identity, top};
+use super::{Rows, SHARED_OUT, about_event, top};
 use crate::graph::{CallGraph, FunctionCosts};
 use crate::output::document::{Column, Document, Sheet, Style, row};
 use crate::profile::{FunctionId, Profile};
@@ -42,7 +42,7 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
     };
     let mut functions: Vec<_> = profile.functions().map(|(id, _)| id).filter(|&id| (options.rows.wanted)(id)).collect();
     let order = |&a: &FunctionId, &b: &FunctionId| {
-        weight(b).cmp(&weight(a)).then_with(|| identity(profile, a).cmp(&identity(profile, b)))
+        weight(b).cmp(&weight(a)).then_with(|| profile.identity(a).cmp(&profile.identity(b)))
     };
     let omitted = top(&mut functions, options.rows.limit, order);
 
@@ -62,7 +62,7 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
         );
     }
     let rows = functions.iter().map(|&function| {
-        let ([name, object, file], costs) = (identity(profile, function), events[0][function.index()]);
+        let ([name, object, file], costs) = (profile.identity(function), events[0][function.index()]);
         let mut row = row![
             name,
             object,

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use regex::Regex;
 
 use super::Survey;
-use crate::binary::{Link, SymbolId, Target, demangle};
+use crate::binary::{Link, SymbolId, Target, bare_name, demangle};
 use crate::parallel;
 use crate::profile::Pattern;
 
@@ -55,6 +55,10 @@ static BACKTRACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"13BacktraceLock5p
 static DESTRUCTOR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"D[12]Ev($|\.)|drop_in_place|drop_glue|drop_slow|4Drop|\.\.Drop"));
 
+/// What a hash table calls on a collision or when it fills up, which differs from run to run as addresses and seeds do.
+static HASHING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(operator==|eq|\w*[Ee]qual\w*|\w*[Rr]ehash\w*|grow|\w*Buckets)$"));
+
 /// Why a function that did not run is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -66,6 +70,8 @@ pub enum Reason {
     Unwinding,
     /// A signal handler may need it.
     Signal,
+    /// A hash table may need it in another run on the same input.
+    Hashing,
     /// A shared library offers it.
     Export,
     /// It ran inlined, and a link-time optimiser would call its replacement there.
@@ -82,6 +88,7 @@ impl Reason {
             Self::Processor => "processor",
             Self::Unwinding => "unwinding",
             Self::Signal => "signal",
+            Self::Hashing => "hashing",
             Self::Export => "export",
             Self::Inlined => "inlined",
             Self::Asked => "asked",
@@ -122,6 +129,7 @@ pub(super) fn unvouched(survey: &Survey) -> Vec<Option<Reason>> {
     let panics = |symbol| named(&MAY_PANIC, symbol) && PANICS.is_match(&demangle(binary.name(symbol)));
     keeper.keep(Reason::Unwinding, all(&|symbol| named(&UNWINDER, symbol) || panics(symbol)));
     keeper.keep_cleanups();
+    keeper.keep_hashing();
     if binary.is_library() {
         keeper.keep(Reason::Export, all(&|symbol| linkage.exports.contains(&symbol)));
     }
@@ -239,14 +247,34 @@ impl<'s, 'a> Keeper<'s, 'a> {
         let is_cleanup =
             |target: Target| matches!(target, Target::Code(symbol) if DESTRUCTOR.is_match(binary.name(symbol)));
         let found = links.reach(roots.iter().copied(), |_, target| roots.contains(&target) || is_cleanup(target));
-        for symbol in found.into_iter().filter(|&symbol| is_cleanup(Target::Code(symbol))) {
-            // What a destructor calls is kept, but not all that this may lead to.
-            let callees = self.links(symbol).iter().map(|link| link.target);
-            for target in callees.chain([Target::Code(symbol)]) {
-                if let Target::Code(kept) = target {
-                    self.reasons[kept.index()].get_or_insert(Reason::Unwinding);
-                }
-            }
+        self.keep_near(
+            Reason::Unwinding,
+            found.into_iter().filter(|&symbol| is_cleanup(Target::Code(symbol))).collect(),
+            1,
+        );
+    }
+
+    /// The comparisons and the growth of the containers that were used.
+    fn keep_hashing(&mut self) {
+        let Survey { binary, links, .. } = self.survey;
+        let ran = binary.symbol_ids().filter(|&symbol| self.ran(symbol)).map(Target::Code);
+        let mut near = links.reach(ran, |_, target| !matches!(target, Target::Code(symbol) if !self.ran(symbol)));
+        near.retain(|&symbol| !self.ran(symbol));
+        let is_hashing = parallel::map(&near, |&symbol| HASHING.is_match(bare_name(&demangle(binary.name(symbol)))));
+        // Such a function of C is as likely to be anything else.
+        let seeds = near.into_iter().zip(is_hashing).filter(|&(symbol, is)| is && binary.name(symbol).starts_with('_'));
+        self.keep_near(Reason::Hashing, seeds.map(|(symbol, _)| symbol).collect(), 2);
+    }
+
+    /// Keeps `seeds` and what they call, up to `depth` calls away.
+    fn keep_near(&mut self, reason: Reason, seeds: Vec<SymbolId>, depth: usize) {
+        seeds.iter().for_each(|symbol| _ = self.reasons[symbol.index()].get_or_insert(reason));
+        if depth > 0 {
+            let callees = seeds.iter().flat_map(|&symbol| self.links(symbol)).filter_map(|link| match link.target {
+                Target::Code(callee) if !self.ran(callee) => Some(callee),
+                _ => None,
+            });
+            self.keep_near(reason, Vec::from_iter(HashSet::from_iter(callees)), depth - 1);
         }
     }
 

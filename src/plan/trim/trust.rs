@@ -40,7 +40,7 @@ fn unproven_build(profile: &Profile, binary: &Binary, execution: &Execution) -> 
         return None;
     }
     let changed = |path: &str| std::fs::metadata(path).and_then(|file| file.modified()).ok();
-    let recorded = profile.parts().iter().filter_map(|part| changed(&part.file)).min();
+    let recorded = profile.written();
     let is_the_binary =
         |path: &&String| std::fs::read(path).is_ok_and(|bytes| bytes == binary.data()) && changed(path) <= recorded;
     if let Some(path) = coverage.objects.iter().find(|path| !is_the_binary(path)) {

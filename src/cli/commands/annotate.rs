@@ -1,0 +1,131 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use regrind::binary::{Architecture, Body};
+use regrind::callgrind::Detail;
+use regrind::graph::FileCosts;
+use regrind::output::annotate::{self, Annotation, Disassembly, Listing, Sources};
+use regrind::plan;
+use regrind::profile::{Pattern, Profile};
+
+use crate::cli::destination::{Destination, Limit, RowFormat};
+use crate::cli::matching::{Matched, Matching};
+use crate::cli::messages;
+use crate::cli::source::{Needs, Source};
+use crate::cli::weighting::Weighting;
+
+/// Show the cost of each source line, or with --binary of each instruction
+#[derive(Args)]
+#[command(
+    after_help = "Examples:
+  regrind annotate callgrind.out.1234
+  regrind annotate callgrind.out.1234 --focus parse --remap /build=$PWD
+  regrind annotate callgrind.out.1234 --focus parse --binary app",
+    mut_arg("limit", |arg| arg.help("Show at most N files, or functions; 0 shows all [default: 30 in a table, else all]"))
+)]
+pub struct Annotate {
+    /// The output format
+    #[arg(short, long, value_enum, default_value = "table")]
+    format: Format,
+    /// Only these functions; repeatable
+    #[arg(long, visible_alias = "function", value_name = "PATTERN")]
+    focus: Vec<Pattern>,
+    /// Show N lines around each that has a cost
+    #[arg(short = 'C', long, value_name = "N", default_value = "3")]
+    context: usize,
+    /// Also look for sources in this folder; repeatable
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Look under NEW for the sources that were recorded under OLD; repeatable
+    #[arg(long, value_name = "OLD=NEW", value_parser = remap)]
+    remap: Vec<(PathBuf, PathBuf)>,
+    #[command(flatten)]
+    limit: Limit,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    matching: Matching,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+fn remap(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
+    text.split_once('=').map(|(old, new)| (old.into(), new.into())).ok_or("expected OLD=NEW")
+}
+
+impl Annotate {
+    pub fn run(self) -> Result<()> {
+        ensure!(
+            !self.source.select.reshapes(),
+            "lines do not record their callers, so annotate takes no --root or --fold"
+        );
+        let sources = Sources { folders: self.include.clone(), remaps: self.remap.clone() };
+        match self.matching.read(&self.source, &Weighting::default(), &self.destination)? {
+            Some(matched) => self.instructions(&matched, &sources),
+            None => self.lines(&sources),
+        }
+    }
+
+    fn rows(&self) -> Option<usize> {
+        self.limit.rows(if self.format == Format::Table { RowFormat::Table } else { RowFormat::Json })
+    }
+
+    fn lines(&self, sources: &Sources) -> Result<()> {
+        let profile = self.source.read(Needs { detail: Detail::Lines, ..Needs::default() }, &self.destination)?;
+        let wanted = self.source.select.focused(profile, None, &self.focus)?;
+        let files = FileCosts::of(profile, |function| wanted[function.index()]);
+        let shown = &files[..files.len().min(self.rows().unwrap_or(usize::MAX))];
+        let found = Vec::from_iter(shown.iter().map(|file| sources.find(file.name)));
+        self.destination.spare(found.iter().flatten().map(|source| source.path.as_path()))?;
+        found.iter().flatten().for_each(|source| warn_if_newer(source, profile));
+        if files.iter().all(|file| file.lines.range(1..).next().is_none()) {
+            messages::note("this code has no line numbers; compile it with -g, and record without --dump-line=no");
+        } else if found.iter().all(Option::is_none) {
+            messages::note("no source file was found; -I DIR and --remap OLD=NEW say where to look");
+        }
+        self.write(&Listing::new(profile, &files, &found, self.context))
+    }
+
+    fn instructions(&self, Matched { profile, binary, execution }: &Matched, sources: &Sources) -> Result<()> {
+        ensure!(binary.architecture() == Architecture::X86_64, plan::Error::NeedsX86("disassembly"));
+        let addresses = plan::addresses(profile, binary, execution)?;
+        let (wanted, mut chosen) =
+            (self.source.select.focused(profile, None, &self.focus)?, vec![false; binary.symbols().len()]);
+        let symbols =
+            profile.functions().filter(|(id, _)| wanted[id.index()]).flat_map(|(id, _)| execution.functions.of(id));
+        symbols.for_each(|symbol| chosen[symbol.index()] = true);
+        let mut bodies = Body::all(binary);
+        bodies.retain(|body| body.parts.iter().any(|part| chosen[part.index()]));
+        ensure!(!bodies.is_empty(), "no function that matches --focus is in {}", binary.path().display());
+        let mut disassembly =
+            Disassembly::new((profile, binary, execution, addresses), bodies, self.rows(), self.context);
+        let mut paths = Vec::new();
+        disassembly.add_sources(sources, |source| {
+            warn_if_newer(source, profile);
+            paths.push(source.path.clone());
+        });
+        self.destination.spare(paths.iter().map(PathBuf::as_path))?;
+        self.write(&disassembly)
+    }
+
+    fn write(&self, annotation: &impl Annotation) -> Result<()> {
+        match self.format {
+            Format::Table => self.destination.write_coloured(|out| annotation.write_text(out)),
+            Format::Json => self.destination.write(|out| annotation.write_json(out)),
+        }
+    }
+}
+
+fn warn_if_newer(source: &annotate::Source, profile: &Profile) {
+    let changed = Path::metadata(&source.path).and_then(|file| file.modified()).ok();
+    if changed.zip(profile.written()).is_some_and(|(changed, written)| changed > written) {
+        messages::warning(&format!("{} is newer than the profile, so its lines may have moved", source.path.display()));
+    }
+}

@@ -1,0 +1,34 @@
+//! Finds the source files that a profile names.
+
+use std::path::{Component, Path, PathBuf};
+
+/// Where to look.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    /// Folders in which a recorded path, or any tail of it, is tried.
+    pub folders: Vec<PathBuf>,
+    /// Recorded prefixes, and what takes their place. These are tried first.
+    pub remaps: Vec<(PathBuf, PathBuf)>,
+}
+
+/// A source file that was found.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Where it is.
+    pub path: PathBuf,
+    /// What it holds.
+    pub text: String,
+}
+
+impl Sources {
+    /// Reads the first regular file that `recorded` may stand for.
+    pub fn find(&self, recorded: &str) -> Option<Source> {
+        let recorded = Path::new(recorded);
+        let remapped = self.remaps.iter().filter_map(|(old, new)| Some(new.join(recorded.strip_prefix(old).ok()?)));
+        let names = Vec::from_iter(recorded.components().filter(|part| matches!(part, Component::Normal(_))));
+        let tails = (0..names.len()).map(|skipped| PathBuf::from_iter(&names[skipped..]));
+        let searched = tails.flat_map(|tail| self.folders.iter().map(move |folder| folder.join(&tail)));
+        let mut found = remapped.chain([recorded.into()]).chain(searched).filter(|path| path.is_file());
+        found.find_map(|path| Some(Source { text: crate::text::read(&path).ok()?, path }))
+    }
+}
