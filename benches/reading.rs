@@ -1,12 +1,13 @@
 //! Times `regrind` beside `grep`, `gzip -t` and `callgrind_annotate`, and prints a Markdown table.
 //!
 //! ```text
-//! cargo bench --bench reading -- [--runs N] [--annotate] [PROFILE...]
+//! cargo bench --bench reading -- [--runs N] [--annotate] [--all] [PROFILE...]
 //! ```
 //!
-//! With no profile it generates its own. Peak memory needs GNU time.
+//! With no profile it generates its own. `--all` times every command beside `report`. Peak memory needs GNU time.
 
 use std::error::Error;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -24,18 +25,20 @@ struct Options {
     runs: usize,
     /// Off by default, because on a large profile it takes minutes and gigabytes.
     annotate: bool,
+    all: bool,
     profiles: Vec<PathBuf>,
 }
 
 impl Options {
     fn parse() -> Result<Self> {
-        let mut options = Self { runs: 7, annotate: false, profiles: Vec::new() };
+        let mut options = Self { runs: 7, annotate: false, all: false, profiles: Vec::new() };
         let mut args = std::env::args();
         args.next();
         while let Some(arg) = args.next() {
             match arg.as_str() {
                 // Cargo adds this one.
                 "--bench" => {}
+                "--all" => options.all = true,
                 "--annotate" => options.annotate = true,
                 "--runs" => {
                     let runs = args.next().and_then(|n| n.parse().ok()).filter(|&n| n > 0);
@@ -49,40 +52,63 @@ impl Options {
     }
 }
 
-/// A command that takes the profile as its last argument.
-struct Tool {
-    label: &'static str,
-    command: &'static [&'static str],
-}
+/// A command line, in which `$1` is the profile.
+struct Tool(&'static str);
 
-const GREP: Tool = Tool { label: "grep -c '^fn='", command: &["grep", "-c", "^fn="] };
-const GZIP: Tool = Tool { label: "gzip -t", command: &["gzip", "-t"] };
-const REPORT: Tool = Tool { label: "regrind report", command: &[REGRIND, "report"] };
-const FLAME: Tool = Tool { label: "regrind flame", command: &[REGRIND, "flame"] };
-const ANNOTATE: Tool = Tool { label: "callgrind_annotate", command: &["callgrind_annotate", "--auto=no"] };
+const GREP: Tool = Tool("grep -c '^fn=' $1");
+const GZIP: Tool = Tool("gzip -t $1");
+const REPORT: Tool = Tool("regrind report $1");
+const FLAME: Tool = Tool("regrind flame $1");
+const ANNOTATE: Tool = Tool("callgrind_annotate --auto=no $1");
+const OTHERS: [Tool; 16] = [
+    Tool("regrind parts $1"),
+    Tool("regrind report -f json $1"),
+    Tool("regrind report -f csv $1"),
+    Tool("regrind edges $1"),
+    Tool("regrind edges -f json $1"),
+    Tool("regrind edges -f dot $1"),
+    Tool("regrind hot-path $1"),
+    Tool("regrind flame -f folded $1"),
+    Tool("regrind flame -f speedscope $1"),
+    Tool("regrind flame -f pprof $1"),
+    Tool("regrind annotate $1"),
+    Tool("regrind annotate -f json $1"),
+    Tool("regrind merge $1"),
+    Tool("regrind order $1"),
+    Tool("regrind diff $1 $1"),
+    Tool("regrind diff -f svg $1 $1"),
+];
 
 impl Tool {
+    fn words<'a>(&self, profile: &'a Path) -> Vec<&'a OsStr> {
+        let word = |word: &'static str| match word {
+            "$1" => profile.as_os_str(),
+            "regrind" => REGRIND.as_ref(),
+            _ => word.trim_matches('\'').as_ref(),
+        };
+        self.0.split(' ').map(word).collect()
+    }
+
     fn time(&self, profile: &Path) -> Result<Duration> {
-        let start = Instant::now();
-        self.run(Command::new(self.command[0]).args(&self.command[1..]).arg(profile))?;
+        let (words, start) = (self.words(profile), Instant::now());
+        self.run(Command::new(words[0]).args(&words[1..]))?;
         Ok(start.elapsed())
     }
 
     fn peak_kib(&self, profile: &Path) -> Option<u64> {
         let log = tempfile::NamedTempFile::new().ok()?;
-        let mut time = Command::new("time");
-        time.args(["-f", "%M", "-o"]).arg(log.path());
-        self.run(time.args(self.command).arg(profile)).ok()?;
+        self.run(Command::new("time").args(["-f", "%M", "-o"]).arg(log.path()).args(self.words(profile))).ok()?;
         fs::read_to_string(log.path()).ok()?.trim().parse().ok()
     }
 
     fn run(&self, command: &mut Command) -> Result<()> {
-        // A pipe, because grep stops at the first match when it writes to /dev/null.
-        let output = command.stdin(Stdio::null()).output();
-        let output = output.map_err(|error| format!("{}: {error}", self.label))?;
+        // Grep stops at the first match when it writes to /dev/null.
+        let sink = if self.0 == GREP.0 { Stdio::piped() } else { Stdio::null() };
+        let output =
+            command.stdin(Stdio::null()).stdout(sink).output().map_err(|error| format!("{}: {error}", self.0))?;
         if !output.status.success() {
             let message = String::from_utf8_lossy(&output.stderr);
-            return Err(format!("{}: {}: {message}", self.label, output.status).into());
+            return Err(format!("{}: {}: {message}", self.0, output.status).into());
         }
         Ok(())
     }
@@ -95,9 +121,11 @@ fn is_gzip(profile: &Path) -> io::Result<bool> {
 }
 
 fn measure(profile: &Path, options: &Options) -> Result<()> {
-    let gzip = is_gzip(profile).map_err(|error| format!("{}: {error}", profile.display()))?;
+    let gzip = profile.is_file() && is_gzip(profile).map_err(|error| format!("{}: {error}", profile.display()))?;
     // The first is the yardstick.
-    let mut tools = vec![if gzip { GZIP } else { GREP }, REPORT, FLAME];
+    let yardstick = (!options.all).then_some(if gzip { GZIP } else { GREP });
+    let mut tools = Vec::from_iter(yardstick.into_iter().chain([REPORT, FLAME]));
+    tools.extend(OTHERS.into_iter().filter(|_| options.all));
     tools.extend((options.annotate && !gzip).then_some(ANNOTATE));
 
     // This round also warms the page cache.
@@ -114,7 +142,7 @@ fn measure(profile: &Path, options: &Options) -> Result<()> {
     let name = profile.file_name().unwrap_or_default().display();
     let size = fs::metadata(profile)?.len() as f64 / 1e6;
     for ((tool, seconds), peak) in tools.iter().zip(&medians).zip(peaks) {
-        let (label, ratio) = (tool.label, seconds / medians[0]);
+        let (label, ratio) = (tool.0.replace(" $1", ""), seconds / medians[0]);
         let peak = peak.map_or("?".into(), |kib| format!("{:.0}", kib as f64 * 1024.0 / 1e6));
         println!("| {name} | {size:.1} | `{label}` | {seconds:.3} | {ratio:.2} | {peak} |");
     }

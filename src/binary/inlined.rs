@@ -1,56 +1,54 @@
 //! Which functions ran as inlined copies, by the debug information.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use addr2line::Context;
-use addr2line::gimli::{self, DwarfSections, EndianSlice, LittleEndian, SectionId};
+use addr2line::gimli::{DwarfSections, EndianSlice, LittleEndian, SectionId};
 use foldhash::HashSet;
 use object::{Object, ObjectSection};
 
 use super::elf::Elf;
 use super::{Binary, Execution, SymbolId, demangle, names, within};
 
-/// The names of the functions that were inlined into code that ran.
+/// The names of the functions that were inlined into some code.
 #[derive(Clone, Debug, Default)]
 pub struct Inlined {
     /// Symbols, or bare names where the compiler gave no more.
     names: HashSet<String>,
-    /// Whether nearly all the code that ran has debug information.
+    /// Whether nearly all that code has debug information.
     pub is_complete: bool,
 }
 
 impl Inlined {
-    /// Without addresses, all of a function counts as run. Damaged debug information counts as none.
-    pub fn of(binary: &Binary, execution: &Execution) -> Self {
-        let read = || {
-            let file = Elf::parse(binary.data()).ok()?;
-            let section = |id: SectionId| {
-                file.section_by_name(id.name()).map_or(Ok(Cow::default()), |section| section.uncompressed_data())
-            };
-            let sections = DwarfSections::load(section).ok()?;
-            let context = Context::from_dwarf(sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian))).ok()?;
-            Self::read(&context, binary, execution).ok()
-        };
-        read().unwrap_or_default()
+    /// Those in the code that ran. Without addresses, all of a function counts as run.
+    pub fn that_ran(binary: &Binary, execution: &Execution) -> Self {
+        let symbols = binary.symbol_ids().filter(|id| execution.usage[id.index()].ran);
+        let instructions = execution.addresses.as_ref().map(|addresses| &addresses.instructions);
+        let ran = |row| instructions.is_none_or(|all| !within(all, row, |&(address, _)| address).is_empty());
+        Self::read(binary, symbols, ran).unwrap_or_default()
     }
 
-    fn read(
-        context: &Context<EndianSlice<LittleEndian>>,
-        binary: &Binary,
-        execution: &Execution,
-    ) -> gimli::Result<Self> {
+    /// Those anywhere in the binary.
+    pub fn all(binary: &Binary) -> Self {
+        Self::read(binary, binary.symbol_ids(), |_| true).unwrap_or_default()
+    }
+
+    /// `None` for damaged debug information.
+    fn read(binary: &Binary, symbols: impl Iterator<Item = SymbolId>, is_wanted: impl Fn(Range<u64>) -> bool) -> Option<Self> {
+        let file = Elf::parse(binary.data()).ok()?;
+        let section = |id: SectionId| {
+            file.section_by_name(id.name()).map_or(Ok(Cow::default()), |section| section.uncompressed_data())
+        };
+        let sections = DwarfSections::load(section).ok()?;
+        let context = Context::from_dwarf(sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian))).ok()?;
         let (mut names, mut described, mut all) = (HashSet::default(), 0, 0);
-        for id in binary.symbol_ids().filter(|id| execution.usage[id.index()].ran) {
+        for id in symbols {
             let (symbol, mut is_described) = (binary.symbol(id), false);
-            for (start, length, _) in context.find_location_range(symbol.address, symbol.range().end)? {
-                let row = start..start.saturating_add(length);
-                let ran =
-                    execution.addresses.as_ref().map(|all| within(&all.instructions, row, |&(address, _)| address));
-                if ran.is_some_and(<[_]>::is_empty) {
-                    continue;
-                }
-                let (mut frames, mut inner) = (context.find_frames(start).skip_all_loads()?, None);
-                while let Some(frame) = frames.next()? {
+            let rows = context.find_location_range(symbol.address, symbol.range().end).ok()?;
+            for (start, _, _) in rows.filter(|&(start, length, _)| is_wanted(start..start.saturating_add(length))) {
+                let (mut frames, mut inner) = (context.find_frames(start).skip_all_loads().ok()?, None);
+                while let Some(frame) = frames.next().ok()? {
                     is_described |= frame.function.is_some();
                     names.extend(std::mem::replace(&mut inner, frame.function.map(|function| function.name.slice())));
                 }
@@ -62,10 +60,15 @@ impl Inlined {
             }
         }
         let names = names.into_iter().map(|name| untemplated(&String::from_utf8_lossy(name)).into()).collect();
-        Ok(Self { names, is_complete: described > 0 && described >= all - all / 10 })
+        Some(Self { names, is_complete: described > 0 && described >= all - all / 10 })
     }
 
-    /// Whether a copy of the function may have run.
+    /// The names that `other` lacks.
+    pub fn without<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        self.names.difference(&other.names).map(String::as_str)
+    }
+
+    /// Whether the function may be among them.
     pub fn contains(&self, binary: &Binary, symbol: SymbolId) -> bool {
         let is_listed = |raw: &str| self.names.contains(raw) || self.names.contains(bare_name(&demangle(raw)));
         !self.names.is_empty() && binary.raw_names(symbol).any(|raw| is_listed(names::split(raw).0))

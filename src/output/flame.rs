@@ -79,7 +79,10 @@ pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Res
     drawing.min_width = 0.0;
     drawing.direction = if options.reverse { Direction::Inverted } else { Direction::Straight };
     drawing.text_truncate_direction = flamegraph::TextTruncateDirection::Right;
-    drawing.bgcolors = Some(BackgroundColor::Flat(Color { r: 250, g: 250, b: 247 }));
+    // A frame that did not change is white.
+    let background =
+        if baseline.is_some() { Color { r: 214, g: 214, b: 210 } } else { Color { r: 250, g: 250, b: 247 } };
+    drawing.bgcolors = Some(BackgroundColor::Flat(background));
     drawing.palette_map = Some(&mut palette);
     flamegraph::from_lines(&mut drawing, lines.lines(), Disguise(out))
 }

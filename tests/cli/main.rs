@@ -1,13 +1,16 @@
 //! Runs the `regrind` binary as a user would, one module for each subject.
 #![cfg(feature = "cli")]
 
+mod annotate;
 mod bad_input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod blocks;
 mod blocks_text;
 mod codspeed;
+mod diff;
 mod encodings;
 mod events;
+mod exports;
 mod flame;
 mod hostile_names;
 mod limits;
@@ -20,6 +23,8 @@ mod order;
 mod order_linkers;
 #[cfg(target_os = "linux")]
 mod pack;
+#[cfg(target_os = "linux")]
+mod record;
 mod report;
 mod samples;
 mod support;

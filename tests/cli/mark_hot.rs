@@ -180,7 +180,7 @@ fn what_cannot_be_marked_is_refused() {
         ("small.out app.exe -o hot.a", "--binary"),
         ("small.out two.o thin.a -o hot.a", "one archive"),
         ("small.out -o hot.a", "--archive"),
-        ("two.o -o hot.a", "name a profile"),
+        ("two.o -o hot.a", "no PROFILE"),
         ("small.out two.o", "--output"),
         ("small.out two.o -o ./two.o", "is an input"),
     ] {

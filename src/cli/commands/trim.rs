@@ -125,13 +125,13 @@ impl Trim {
     fn report(&self, survey: &Survey, keep: &Keep, format: RowFormat) -> Result<()> {
         let removal = self.removal(survey, keep);
         removal.warnings.iter().for_each(|warning| messages::warning(warning));
-        let cold = Vec::from_iter(survey.cold_functions(keep, &mut Vec::new()).into_iter().map(|(symbol, _)| symbol));
+        let cold = survey.cold_functions(keep, &mut Vec::new());
         self.destination.document(&views::trim(survey, &removal, &cold, self.limit.rows(format)), format)
     }
 
     fn optsize(&self, survey: &Survey, keep: &Keep) -> Result<()> {
         let mut warnings = Vec::new();
-        let functions = survey.cold_functions(keep, &mut warnings);
+        let functions = survey.cold_names(&survey.cold_functions(keep, &mut warnings));
         if !survey.knows_inlining() {
             warnings.push("without -g, a function that ran inlined but is also called elsewhere looks cold".into());
         }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::quoting::{fits_a_line, response_word};
 use super::trap::{self, STUB_SIZE};
 use crate::binary::archive::{self, Hollow};
-use crate::binary::{Error, SymbolId};
+use crate::binary::Error;
 use crate::plan::trim::{Removal, Survey};
 
 /// The names and contents of the files for a strict link, except for copies of objects. They go into `folder`, which
@@ -68,15 +68,13 @@ impl<'a> LocalRemoval<'a> {
 }
 
 /// `compile.rsp` for clang, and `rustc.rsp`, which has one argument a line and no quoting.
-pub fn optsize_files(functions: &[(SymbolId, Vec<&str>)]) -> Vec<(&'static str, Vec<u8>)> {
-    let is_plain = |name: &&&str| {
+pub fn optsize_files(names: &BTreeSet<String>) -> Vec<(&'static str, Vec<u8>)> {
+    let is_plain = |name: &&String| {
         fits_a_line(name) && !name.contains(|c: char| c == ':' || c.is_whitespace() || "\"'\\".contains(c))
     };
-    let names = BTreeSet::from_iter(functions.iter().flat_map(|(_, names)| names).filter(is_plain));
+    
     // Not `cold`, which would also keep a function from being inlined.
-    let options = names
-        .iter()
-        .flat_map(|name| ["minsize", "optsize"].map(|attribute| format!("-force-attribute={name}:{attribute}")));
+    let options = names.iter().filter(is_plain).flat_map(|name| ["minsize", "optsize"].map(|attribute| format!("-force-attribute={name}:{attribute}")));
     let rustc = String::from_iter(options.clone().map(|option| format!("-Cllvm-args={option}\n")));
     let clang = String::from_iter(options.map(|option| format!("-mllvm {}\n", response_word(&option))));
     vec![("rustc.rsp", rustc.into()), ("compile.rsp", clang.into())]

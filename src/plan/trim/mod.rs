@@ -46,7 +46,7 @@ impl<'a> Survey<'a> {
             body.parts.iter().for_each(|part| ran[part.index()] = any);
         }
         let homes = map.map(|map| homes(binary, map, &ran)).transpose()?.unwrap_or_default();
-        let (linkage, inlined) = parallel::join(|| Linkage::of(binary), || Inlined::of(binary, execution));
+        let (linkage, inlined) = parallel::join(|| Linkage::of(binary), || Inlined::that_ran(binary, execution));
         let links = Links::of(binary, &linkage);
         let mut survey = Self { binary, linkage, links, inlined, ran, reasons: Vec::new(), homes };
         survey.reasons = keep::unvouched(&survey);

@@ -1,13 +1,15 @@
 //! Which functions a compiler can build for size.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 
 use super::{Keep, Reason, Survey, keep};
-use crate::binary::{SymbolId, Target, stem};
+use crate::binary::{Inlined, SymbolId, Target, stem};
 
-impl<'a> Survey<'a> {
-    /// The functions that ran neither by themselves nor inlined, each with the names that a compiler knows it by.
-    pub fn cold_functions(&self, keep: &Keep, warnings: &mut Vec<String>) -> Vec<(SymbolId, Vec<&'a str>)> {
+impl Survey<'_> {
+    /// The functions that ran neither by themselves nor inlined.
+    pub fn cold_functions(&self, keep: &Keep, warnings: &mut Vec<String>) -> Vec<SymbolId> {
         let Self { binary, links, linkage, .. } = self;
         let reasons = keep::with_asked(self, keep, warnings);
         // Without debug information, a function that nothing refers to may have been inlined wherever it is called.
@@ -28,11 +30,17 @@ impl<'a> Survey<'a> {
                 && !matches!(reasons[symbol.index()], Some(Reason::Processor | Reason::Asked))
                 && !self.inlined.contains(binary, *symbol)
         };
-        // A name stands for all its clones, and for every static function that has it.
+        binary.symbol_ids().filter(is_cold).collect()
+    }
+
+    /// The names under which a compiler knows `cold`, which is sorted, and the functions whose inlined copies never ran.
+    pub fn cold_names(&self, cold: &[SymbolId]) -> BTreeSet<String> {
+        let Self { binary, inlined, .. } = self;
         let names = |symbol| binary.aliases(symbol).map(|alias| stem(alias.name));
-        let (cold, warm): (Vec<_>, Vec<_>) = binary.symbol_ids().partition(is_cold);
-        let warm = HashSet::from_iter(warm.into_iter().flat_map(names));
-        let cold = cold.into_iter().filter(|&symbol| names(symbol).all(|name| !warm.contains(name)));
-        cold.map(|symbol| (symbol, names(symbol).collect())).collect()
+        // A name stands for all its clones, and for every static function that has it.
+        let warm = HashSet::from_iter(binary.symbol_ids().filter(|symbol| cold.binary_search(symbol).is_err()).flat_map(names));
+        let everywhere = if inlined.is_complete { Inlined::all(binary) } else { Inlined::default() };
+        let all = cold.iter().copied().flat_map(names).chain(everywhere.without(inlined));
+        all.filter(|name| !warm.contains(name)).map(String::from).collect()
     }
 }

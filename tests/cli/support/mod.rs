@@ -47,6 +47,11 @@ pub const COMMANDS: &[&[&str]] = &[
     &["order"],
     &["flame"],
     &["flame", "--format", "folded"],
+    &["flame", "--format", "speedscope"],
+    &["edges", "--format", "dot"],
+    &["report", "--group-by", "file"],
+    &["annotate", "-I", "samples/c"],
+    &["annotate", "-I", "samples/c", "--format", "json"],
     &["merge"],
 ];
 
