@@ -35,7 +35,11 @@ impl Inlined {
     }
 
     /// `None` for damaged debug information.
-    fn read(binary: &Binary, symbols: impl Iterator<Item = SymbolId>, is_wanted: impl Fn(Range<u64>) -> bool) -> Option<Self> {
+    fn read(
+        binary: &Binary,
+        symbols: impl Iterator<Item = SymbolId>,
+        is_wanted: impl Fn(Range<u64>) -> bool,
+    ) -> Option<Self> {
         let file = Elf::parse(binary.data()).ok()?;
         let section = |id: SectionId| {
             file.section_by_name(id.name()).map_or(Ok(Cow::default()), |section| section.uncompressed_data())

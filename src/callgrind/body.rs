@@ -188,13 +188,33 @@ impl BodyDecoder {
             self.part.add_own(record, costs);
         }
         if let Some(position) = position {
-            self.place(record, position, awaited, costs);
+            self.place(record, position, awaited, costs, names);
         }
         Ok(())
     }
 
     /// Books a cost line under its line or instruction.
-    fn place(&mut self, record: RecordId, position: &Position, awaited: Option<Awaited>, costs: &[Cost]) {
+    fn place(
+        &mut self,
+        record: RecordId,
+        position: &Position,
+        awaited: Option<Awaited>,
+        costs: &[Cost],
+        names: &NameTables,
+    ) {
+        let mut booked = |record| match self.detail {
+            Detail::Lines => {
+                self.part.stand_in(record, |spelling| names.spellings.head(spelling, &names.symbols.names))
+            }
+            _ => record,
+        };
+        let record = booked(record);
+        let awaited = match awaited {
+            Some(Awaited::Call { callee, count, target }) => {
+                Some(Awaited::Call { callee: booked(callee), count, target })
+            }
+            other => other,
+        };
         let (address, line) = (position.address.from(self.at.address), position.line.from(self.at.line));
         let by_address = self.detail == Detail::Instructions && address != 0;
         let site = Site {

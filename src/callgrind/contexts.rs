@@ -50,6 +50,11 @@ impl Contexts {
         self.nodes.len()
     }
 
+    pub(crate) fn reserve(&mut self, more: usize) {
+        self.nodes.reserve(more);
+        self.ids.reserve(more);
+    }
+
     pub(crate) fn push(&mut self, parent: ContextId, name: NameId) -> ContextId {
         *self.ids.entry((parent, name)).or_insert_with(|| {
             self.nodes.push((parent, name));

@@ -8,7 +8,7 @@ pub enum Detail {
     /// Functions, their contexts and their calls.
     #[default]
     Functions,
-    /// Also source lines.
+    /// Also source lines, which are not kept apart by context.
     Lines,
     /// Also instruction addresses and branches.
     Instructions,

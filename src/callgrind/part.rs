@@ -28,6 +28,9 @@ pub(super) struct Records {
     /// The first record of each spelling, which is nearly always its only one.
     by_spelling: Vec<Option<RecordId>>,
     others: HashMap<(Mention, Option<RecordId>), RecordId>,
+    /// For each record so far, one that stands for its function in all contexts, and those by object, file and name.
+    stand_ins: Vec<RecordId>,
+    by_head: HashMap<[NameId; 3], RecordId>,
 }
 
 /// The body of the part that is being read.
@@ -60,7 +63,7 @@ impl Part {
     }
 
     fn other_record(&mut self, mention: Mention, id: Option<u32>, inlined_into: Option<RecordId>) -> RecordId {
-        let Records { all, by_spelling, others } = &mut self.records;
+        let Records { all, by_spelling, others, .. } = &mut self.records;
         let fresh = RecordId::new(all.len());
         if by_spelling.len() <= mention.spelling.index() {
             by_spelling.resize(mention.spelling.index() + 1, None);
@@ -74,6 +77,19 @@ impl Part {
             self.measurements.own.resize(all.len());
         }
         record
+    }
+
+    /// Lines are booked under one record of a function, or there would be a copy of them for every context.
+    pub fn stand_in(&mut self, record: RecordId, head: impl Fn(SpellingId) -> Option<NameId>) -> RecordId {
+        let Records { all, stand_ins, by_head, .. } = &mut self.records;
+        for (index, Pending { mention, .. }) in all.iter().enumerate().take(record.index() + 1).skip(stand_ins.len()) {
+            let own = RecordId::new(index);
+            stand_ins.push(
+                head(mention.spelling)
+                    .map_or(own, |name| *by_head.entry([mention.object, mention.file, name]).or_insert(own)),
+            );
+        }
+        stand_ins[record.index()]
     }
 
     /// A frame for code that was inlined into `host`.
@@ -156,6 +172,8 @@ impl Records {
             self.by_spelling[pending.mention.spelling.index()] = None;
         }
         self.others.clear();
+        self.stand_ins.clear();
+        self.by_head.clear();
     }
 
     /// A callee's file and object are often wrong or left out. One that has no block is the

@@ -7,7 +7,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::fingerprint::{Fingerprint, Hashed};
-use super::{Cause, ContextId, Level, NameId, Symbols, limits};
+use super::{Cause, ContextId, Level, NameId, Names, Symbols, limits};
 use crate::id::id;
 
 id! {
@@ -117,6 +117,15 @@ impl Spellings {
     /// A spelling that needs no guess.
     pub fn certain(&mut self, label: Label) -> SpellingId {
         self.push(label.name, None, Meaning::Starts(label))
+    }
+
+    /// The first piece, if what follows it is known to be a mark or a caller.
+    pub fn head(&self, id: SpellingId, names: &Names) -> Option<NameId> {
+        let Node { piece, rest, .. } = self.nodes[id.index()];
+        let next = self.nodes[rest?.index()].piece;
+        (self.first_pieces.contains(&next)
+            || Level::of_mark(names.get(next).as_bytes()).is_some() && looks_whole(names.get(piece)))
+        .then_some(piece)
     }
 
     /// All of a spelling's text as one name.

@@ -77,6 +77,8 @@ pub struct Table<K> {
     /// Covers the first `indexed` rows. Hashing costs more than parsing, so it is put off.
     index: HashMap<K, u32>,
     indexed: usize,
+    /// The row that was last added to, since the instructions of a line come together.
+    last: usize,
 }
 
 /// One row of a [`Table`].
@@ -93,7 +95,7 @@ pub struct Row<'a, K> {
 impl<K: Copy + Eq + Hash> Table<K> {
     pub(crate) fn new(width: usize) -> Self {
         let costs = Costs::new(width);
-        Self { keys: Vec::new(), counts: Vec::new(), costs, index: HashMap::default(), indexed: 0 }
+        Self { keys: Vec::new(), counts: Vec::new(), costs, index: HashMap::default(), indexed: 0, last: 0 }
     }
 
     /// The rows, in the order in which they came.
@@ -122,7 +124,10 @@ impl<K: Copy + Eq + Hash> Table<K> {
             self.catch_up();
         }
         let fresh = self.keys.len();
-        let row = *self.index.entry(key).or_insert(fresh as u32) as usize;
+        if self.keys.get(self.last) != Some(&key) {
+            self.last = *self.index.entry(key).or_insert(fresh as u32) as usize;
+        }
+        let row = self.last;
         if row == fresh {
             self.append(key, count, costs);
             self.indexed += 1;

@@ -21,6 +21,7 @@ pub(crate) struct Contents<'a> {
 }
 
 pub(crate) fn write(contents: &Contents, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = io::BufWriter::with_capacity(64 << 10, out);
     writeln!(out, "# callgrind format\nversion: 1\ncreator: regrind-{}\ncmd: (merged)", env!("CARGO_PKG_VERSION"))?;
     if contents.marked {
         writeln!(out, "desc: {EXACT_MARKS}")?;
@@ -61,27 +62,28 @@ pub(crate) fn write(contents: &Contents, out: &mut dyn Write) -> io::Result<()> 
         }
         last = Some(entry);
     }
-    writer.costs("\ntotals:", contents.totals)
+    writer.costs("\ntotals:", contents.totals)?;
+    writer.out.flush()
 }
 
 /// KCachegrind ties a function's id to its file and object, so those are part of the key.
 type Ids<K> = HashMap<K, usize>;
 
-struct Writer<'a> {
-    out: &'a mut dyn Write,
+struct Writer<'a, W> {
+    out: W,
     contents: &'a Contents<'a>,
     objects: Ids<NameId>,
     files: Ids<NameId>,
     functions: Ids<(NameId, NameId, NameId, Level)>,
 }
 
-impl Writer<'_> {
+impl<W: Write> Writer<'_, W> {
     fn object(&mut self, key: &str, entry: &Entry) -> io::Result<()> {
-        name_line(self.out, key, &mut self.objects, entry.object, self.contents.names.get(entry.object), "")
+        name_line(&mut self.out, key, &mut self.objects, entry.object, self.contents.names.get(entry.object), "")
     }
 
     fn file(&mut self, key: &str, entry: &Entry) -> io::Result<()> {
-        name_line(self.out, key, &mut self.files, entry.file, self.contents.names.get(entry.file), "")
+        name_line(&mut self.out, key, &mut self.files, entry.file, self.contents.names.get(entry.file), "")
     }
 
     fn function(&mut self, key: &str, entry: &Entry) -> io::Result<()> {
@@ -92,19 +94,30 @@ impl Writer<'_> {
             _ if Level::split_mark(name.as_bytes()).is_some() => "'0",
             _ => "",
         };
-        name_line(self.out, key, &mut self.functions, (entry.object, entry.file, entry.name, entry.level), name, mark)
+        name_line(
+            &mut self.out,
+            key,
+            &mut self.functions,
+            (entry.object, entry.file, entry.name, entry.level),
+            name,
+            mark,
+        )
     }
 
     fn costs(&mut self, start: &str, costs: &[Cost]) -> io::Result<()> {
         self.out.write_all(start.as_bytes())?;
         let needed = costs.iter().rposition(|&cost| cost != 0).unwrap_or(0) + 1;
-        costs.iter().take(needed).try_for_each(|cost| write!(self.out, " {cost}"))?;
+        let mut digits = itoa::Buffer::new();
+        for &cost in costs.iter().take(needed) {
+            self.out.write_all(b" ")?;
+            self.out.write_all(digits.format(cost).as_bytes())?;
+        }
         writeln!(self.out)
     }
 }
 
 fn name_line<K: Eq + std::hash::Hash>(
-    out: &mut dyn Write,
+    out: &mut impl Write,
     key: &str,
     ids: &mut Ids<K>,
     of: K,

@@ -8,6 +8,7 @@ use petgraph::visit::EdgeRef;
 
 use super::costs::{Figure, FunctionCosts, is_bounded};
 use crate::callgrind::{Cost, Level};
+use crate::parallel::join;
 use crate::profile::{Cycles, FunctionId, Profile};
 
 /// All calls from one function to another.
@@ -50,6 +51,12 @@ impl CallGraph {
 
     /// The graph for `profile.events()[event]`.
     pub fn for_event(profile: &Profile, event: usize) -> Self {
+        let (graph, cycles) = join(|| Self::connect(profile, event), || profile.cycles());
+        let bounded = is_bounded(graph.node_weights());
+        Self { graph, cycles, total: profile.totals()[event], bounded }
+    }
+
+    fn connect(profile: &Profile, event: usize) -> DiGraph<FunctionCosts, Weight> {
         let (costs, calls) = (FunctionCosts::of(profile, event), profile.measurements().calls.rows());
         let mut graph = DiGraph::with_capacity(costs.len(), 0);
         costs.iter().for_each(|&costs| _ = graph.add_node(costs));
@@ -65,7 +72,7 @@ impl CallGraph {
             let outer = !within && (caller.level == Level::Outermost || callee.level == Level::Outermost);
             *(if outer { &mut weight.outer } else { &mut weight.inner }) += row.costs[event];
         }
-        Self { graph, cycles: profile.cycles(), total: profile.totals()[event], bounded: is_bounded(&costs) }
+        graph
     }
 
     /// The sum of the self costs.

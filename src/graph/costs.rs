@@ -69,8 +69,8 @@ impl FunctionCosts {
 }
 
 /// Without negative costs, no part exceeds the whole.
-pub(super) fn is_bounded(costs: &[FunctionCosts]) -> bool {
-    costs.iter().all(|costs| costs.own >= 0)
+pub(super) fn is_bounded<'a>(costs: impl IntoIterator<Item = &'a FunctionCosts>) -> bool {
+    costs.into_iter().all(|costs| costs.own >= 0)
 }
 
 /// For each function in a cycle, the cost that enters the cycle: what stays in it or leaves it.

@@ -110,6 +110,11 @@ impl<'a> Diff<'a> {
         Self { profiles, functions, benchmarks }
     }
 
+    /// The stacks of both profiles.
+    pub fn stacks(&self) -> [Stacks<'a>; 2] {
+        parallel::both(|side| Stacks::new(self.profiles[side]))
+    }
+
     /// The sums of the self costs.
     pub fn totals(&self) -> [Cost; 2] {
         self.profiles.map(|profile| profile.totals()[0])

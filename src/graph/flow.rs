@@ -26,7 +26,7 @@ pub(super) struct Flow {
 }
 
 /// Cost is not split into pieces below this fraction of the total, which bounds their number.
-const FINEST_SPLIT: Cost = 50_000;
+const FINEST_SPLIT: Cost = 20_000;
 
 impl Flow {
     pub fn new(mut own: Vec<Cost>, mut arcs: Vec<Arc>) -> Self {
@@ -143,7 +143,8 @@ fn transport<L: Copy, O: Copy>(
 ) {
     let mut unsent: Cost = cells.iter().map(|&(_, cost)| cost).sum();
     for &(label, cost) in cells {
-        let (mut left, share) = (cost, cost as f64 / unsent as f64);
+        // Most cells are too small for any piece of them to reach the grain.
+        let (mut left, share) = (cost, if cost < grain { 0.0 } else { cost as f64 / unsent as f64 });
         for (outlet, room) in outlets.iter_mut() {
             let piece = scale(*room, share).min(*room).min(left);
             if piece < grain {
@@ -169,7 +170,15 @@ fn transport<L: Copy, O: Copy>(
 
 /// `cost * share`, exact for a share of 1.
 pub(super) fn scale(cost: Cost, share: f64) -> Cost {
-    if share == 1.0 { cost } else { (cost as f64 * share).round() as Cost }
+    if share == 1.0 {
+        cost
+    } else {
+        match i64::try_from(cost) {
+            // Converting 128 bits takes a library call.
+            Ok(cost) if share < 1.0 => ((cost as f64 * share).round() as i64).into(),
+            _ => (cost as f64 * share).round() as Cost,
+        }
+    }
 }
 
 /// Divides an amount in proportion to weights, so that the pieces add up to it exactly.

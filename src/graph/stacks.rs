@@ -45,6 +45,7 @@ impl<'a> Stacks<'a> {
         let mut costs: Vec<_> =
             recorded.iter().copied().zip(own.clone()).filter(|&(_, cost)| whole || cost < 0).collect();
         if !whole {
+            tree.reserve(2 * arcs.len());
             let flow = Flow::new(own.collect(), arcs.collect());
             let enter = |record: usize, caller: Option<(ContextId, RecordId)>| {
                 let stack = match caller {

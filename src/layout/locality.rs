@@ -44,6 +44,15 @@ pub struct Locality<'a> {
 impl<'a> Locality<'a> {
     /// The same program always gets the same trace.
     pub fn new(program: &'a Program) -> Self {
+        Self::with_bursts(program, (program.nodes.len() / 8 + 8).min(MOST_BURSTS))
+    }
+
+    /// A much shorter trace, which is all that guessed sizes are worth.
+    pub fn rough(program: &'a Program) -> Self {
+        Self::with_bursts(program, (program.nodes.len() / 512 + 2).min(MOST_BURSTS / 40))
+    }
+
+    fn with_bursts(program: &'a Program, bursts: usize) -> Self {
         let walker = Walker::new(program);
         let (mut rng, mut instructions) = (Rng::with_seed(0x7ace), 0);
         let burst = |_| {
@@ -64,7 +73,7 @@ impl<'a> Locality<'a> {
             });
             (places, warming)
         };
-        let bursts = (0..(program.nodes.len() / 8 + 8).min(MOST_BURSTS)).map(burst).collect();
+        let bursts = (0..bursts).map(burst).collect();
         Self { program, walker, bursts, instructions }
     }
 

@@ -4,7 +4,7 @@ use super::program::{self, SymbolProgram};
 use super::{Error, Score, likely};
 use crate::binary::{Binary, Execution, SymbolId};
 use crate::layout::{self, Locality, NodeId, Program};
-use crate::parallel::join;
+use crate::parallel::{self, join};
 use crate::profile::{FunctionId, Profile};
 
 /// A way to order functions.
@@ -60,7 +60,7 @@ pub fn order_symbols(binary: &Binary, execution: &Execution, algorithm: Algorith
     let locality = Locality::new(&program);
     let extras =
         || (if thorough { likely::likely_to_run(binary, execution) } else { Vec::new() }, locality.score(&present));
-    let (choice, (likely, present)) = join(|| choose(&program, &locality, algorithm, true), extras);
+    let (choice, (likely, present)) = join(|| choose(&program, &locality, algorithm), extras);
     let Choice { algorithm, order, score, candidates } = choice?;
     let mut symbols = that_ran(&order, &members, execution);
     let hot_bytes = symbols.iter().fold(0, |bytes: u64, &id| bytes.saturating_add(binary.symbol(id).size));
@@ -77,7 +77,7 @@ pub(super) fn symbols_that_ran(
     let needs_trace = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
     let SymbolProgram { program, members, .. } = SymbolProgram::new(binary, execution, needs_trace);
     let order = if needs_trace {
-        choose(&program, &Locality::new(&program), algorithm, true)?.order
+        choose(&program, &Locality::new(&program), algorithm)?.order
     } else {
         run(&program, None, algorithm)?
     };
@@ -96,8 +96,21 @@ pub fn order_functions(
 ) -> Result<(Algorithm, Vec<FunctionId>), Error> {
     let (program, functions) = program::of_functions(profile, wanted);
     let (algorithm, order) = match algorithm {
-        Algorithm::Auto => choose(&program, &Locality::new(&program), algorithm, false)
-            .map(|choice| (choice.algorithm, choice.order))?,
+        Algorithm::Auto => {
+            let others = || {
+                (
+                    Locality::rough(&program),
+                    [Algorithm::C3, Algorithm::Startup].map(|other| (other, run(&program, None, other))),
+                )
+            };
+            let (first, (locality, others)) = join(|| run(&program, None, Algorithm::PettisHansen), others);
+            let orders = [(Algorithm::PettisHansen, first)].into_iter().chain(others);
+            let orders = Vec::from_iter(orders.filter_map(|(algorithm, order)| Some((algorithm, order.ok()?))));
+            let scores = parallel::map(&orders, |(_, order)| locality.score(&program.addresses(order)));
+            let best =
+                orders.into_iter().zip(scores).reduce(|best, other| if other.1.beats(&best.1) { other } else { best });
+            best.map_or((algorithm, Vec::new()), |(choice, _)| choice)
+        }
         _ => (algorithm, run(&program, None, algorithm)?),
     };
     Ok((algorithm, order.iter().map(|node| functions[node.index()]).collect()))
@@ -110,10 +123,9 @@ struct Choice {
     candidates: Vec<(Algorithm, Score)>,
 }
 
-/// `sized` tells whether the program's sizes are the true ones.
-fn choose(program: &Program, locality: &Locality, wanted: Algorithm, sized: bool) -> Result<Choice, Error> {
+fn choose(program: &Program, locality: &Locality, wanted: Algorithm) -> Result<Choice, Error> {
     let attempt = |algorithm: Algorithm| {
-        let order = run(program, sized.then_some(locality), algorithm)?;
+        let order = run(program, Some(locality), algorithm)?;
         let score = locality.score(&program.addresses(&order));
         Ok(Choice { algorithm, order, score, candidates: vec![(algorithm, score)] })
     };

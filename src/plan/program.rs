@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use crate::binary::{self, Addresses, Binary, Execution, ReferenceKind, SymbolId};
 use crate::graph::CallGraph;
 use crate::layout::{Call, Counts, Node, NodeId, Place, Program, Transfer};
+use crate::parallel::join;
 use crate::profile::{FunctionId, Profile};
 
 /// The symbols that ran, as nodes.
@@ -113,13 +114,9 @@ fn counts(binary: &Binary, addresses: &Addresses, place: impl Fn(SymbolId, u64) 
 
 /// The wanted functions of a profile as nodes, with sizes guessed from the work of one call.
 pub(super) fn of_functions(profile: &Profile, wanted: &[bool]) -> (Program, Vec<FunctionId>) {
-    let graph = CallGraph::new(profile);
     let mut functions: Vec<_> = profile.functions().map(|(id, _)| id).filter(|id| wanted[id.index()]).collect();
     // Ties go by node id, which must not depend on the order of the blocks in the file.
-    functions.sort_by_key(|&id| {
-        [profile.function(id).name, profile.function(id).object, profile.function(id).file]
-            .map(|name| profile.name(name))
-    });
+    let (graph, ()) = join(|| CallGraph::new(profile), || functions.sort_by_cached_key(|&id| profile.identity(id)));
     let mut node_of = vec![None; wanted.len()];
     (0..).zip(&functions).for_each(|(node, id)| node_of[id.index()] = Some(NodeId(node)));
     let node = |&id: &FunctionId| {

@@ -36,7 +36,7 @@ impl Profile {
         (figures.own, figures.calls) = (self.measurements().own.clone(), self.measurements().calls.clone());
         let flat = Tally::new(&entries, figures);
         let mut sorted: Vec<_> = flat.entries().into_iter().enumerate().collect();
-        sorted.sort_by_key(|(_, entry)| {
+        sorted.sort_by_cached_key(|(_, entry)| {
             (self.name(entry.object), self.name(entry.file), self.name(entry.name), entry.level)
         });
         let mut moved = vec![RecordId::new(0); sorted.len()];

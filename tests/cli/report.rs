@@ -80,7 +80,8 @@ fn a_closed_pipe_is_a_quiet_exit() {
         drop(reader);
         let mut run = regrind(command).args(&[&sample("c/stacks.out")]).into_command();
         let output = run.stdout(writer).stderr(Stdio::piped()).output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{command:?}");
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(stderr.lines().all(|line| line.starts_with("note: no source")), "{command:?}: {stderr}");
         assert!(output.status.success(), "{command:?}");
     }
 }

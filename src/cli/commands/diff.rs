@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use regex::Regex;
 use regrind::callgrind::Input;
-use regrind::graph::{self, Allowance, Change, Stacks};
+use regrind::graph::{self, Allowance, Change};
 use regrind::output::{flame, views};
 
 use super::report::SortBy;
@@ -88,7 +88,7 @@ impl Diff {
             Format::Json => RowFormat::Json,
             Format::Csv => RowFormat::Csv,
             Format::Svg => {
-                let [old, new] = diff.profiles.map(Stacks::new);
+                let [old, new] = diff.stacks();
                 let title = format!("{}: {}", diff.profiles[1].events()[0].name, views::growth(diff.totals()));
                 let options = flame::Options { title: Some(title), baseline: Some(&old), ..flame::Options::default() };
                 return self.destination.write(|out| flame::write(&new, &options, out));

@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use super::quoting::{fits_a_line, response_word};
 use super::trap::{self, STUB_SIZE};
-use crate::binary::archive::{self, Hollow};
 use crate::binary::Error;
+use crate::binary::archive::{self, Hollow};
 use crate::plan::trim::{Removal, Survey};
 
 /// The names and contents of the files for a strict link, except for copies of objects. They go into `folder`, which
@@ -72,9 +72,12 @@ pub fn optsize_files(names: &BTreeSet<String>) -> Vec<(&'static str, Vec<u8>)> {
     let is_plain = |name: &&String| {
         fits_a_line(name) && !name.contains(|c: char| c == ':' || c.is_whitespace() || "\"'\\".contains(c))
     };
-    
+
     // Not `cold`, which would also keep a function from being inlined.
-    let options = names.iter().filter(is_plain).flat_map(|name| ["minsize", "optsize"].map(|attribute| format!("-force-attribute={name}:{attribute}")));
+    let options = names
+        .iter()
+        .filter(is_plain)
+        .flat_map(|name| ["minsize", "optsize"].map(|attribute| format!("-force-attribute={name}:{attribute}")));
     let rustc = String::from_iter(options.clone().map(|option| format!("-Cllvm-args={option}\n")));
     let clang = String::from_iter(options.map(|option| format!("-mllvm {}\n", response_word(&option))));
     vec![("rustc.rsp", rustc.into()), ("compile.rsp", clang.into())]

@@ -38,7 +38,9 @@ impl Survey<'_> {
         let Self { binary, inlined, .. } = self;
         let names = |symbol| binary.aliases(symbol).map(|alias| stem(alias.name));
         // A name stands for all its clones, and for every static function that has it.
-        let warm = HashSet::from_iter(binary.symbol_ids().filter(|symbol| cold.binary_search(symbol).is_err()).flat_map(names));
+        let warm = HashSet::from_iter(
+            binary.symbol_ids().filter(|symbol| cold.binary_search(symbol).is_err()).flat_map(names),
+        );
         let everywhere = if inlined.is_complete { Inlined::all(binary) } else { Inlined::default() };
         let all = cold.iter().copied().flat_map(names).chain(everywhere.without(inlined));
         all.filter(|name| !warm.contains(name)).map(String::from).collect()

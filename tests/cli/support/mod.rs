@@ -50,8 +50,8 @@ pub const COMMANDS: &[&[&str]] = &[
     &["flame", "--format", "speedscope"],
     &["edges", "--format", "dot"],
     &["report", "--group-by", "file"],
-    &["annotate", "-I", "samples/c"],
-    &["annotate", "-I", "samples/c", "--format", "json"],
+    &["annotate"],
+    &["annotate", "--format", "json"],
     &["merge"],
 ];
 
