@@ -21,8 +21,10 @@
 //!
 //! Data flows one way, and each module uses only those before it: [`callgrind`] reads the format,
 //! [`profile`] adds up what was selected, [`graph`] follows the calls, [`binary`] finds the profiled
-//! code in an executable, [`layout`] orders it, and
-//! [`output`] writes the answers.
+//! code in an executable, [`layout`] orders plain sizes and weights, [`plan`] decides what to change in
+//! a binary, and [`output`] writes the answers.
+//!
+//! With `default-features = false` the crate has none of the command line's dependencies.
 
 pub mod binary;
 pub mod callgrind;

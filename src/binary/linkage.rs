@@ -13,7 +13,7 @@ pub struct Linkage<'a> {
     /// The functions in the dynamic symbol table.
     pub exports: HashSet<SymbolId>,
     /// The functions that the loader and the C runtime call: the entry point, constructors and destructors.
-    pub called_by_loader: Vec<SymbolId>,
+    pub called_by_loader: HashSet<SymbolId>,
     /// The ifunc resolvers that the loader calls.
     pub resolvers: Vec<SymbolId>,
     /// Whether the linker ran an optimiser over the objects.

@@ -18,7 +18,7 @@ const BLINDING_REQUESTS: [u32; 3] = [0x4354_0001, 0x4354_0002, 0x4354_0005];
 
 /// What one function's instructions say.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct ProcessorUse {
+pub(crate) struct ProcessorUse {
     /// It asks the processor for its features.
     pub asks: bool,
     /// It needs a feature that valgrind hides.
@@ -27,7 +27,7 @@ pub struct ProcessorUse {
 
 impl Binary {
     /// Decodes a function. Other architectures have neither kind of instruction.
-    pub fn processor_use(&self, symbol: SymbolId) -> ProcessorUse {
+    pub(crate) fn processor_use(&self, symbol: SymbolId) -> ProcessorUse {
         let code = if self.architecture() == Architecture::X86_64 { self.code(symbol) } else { &[] };
         let (mut decoder, mut instruction) = (Decoder::new(64, code, DecoderOptions::NONE), Instruction::default());
         let mut found = ProcessorUse::default();
@@ -41,7 +41,7 @@ impl Binary {
     }
 
     /// Whether a function can tell callgrind to look away.
-    pub fn blinds_callgrind(&self, symbol: SymbolId) -> bool {
+    pub(crate) fn blinds_callgrind(&self, symbol: SymbolId) -> bool {
         let has = |bytes: &[u8]| memchr::memmem::find(self.code(symbol), bytes).is_some();
         // `xchg %rbx, %rbx` ends the instructions that mark a request.
         has(&[0x48, 0x87, 0xdb]) && BLINDING_REQUESTS.iter().any(|request| has(&request.to_le_bytes()))

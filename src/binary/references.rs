@@ -47,7 +47,7 @@ impl Binary {
     }
 
     /// Where the instruction at an address calls, if it is a direct call on x86-64.
-    pub fn direct_call(&self, address: u64) -> Option<u64> {
+    pub(crate) fn direct_call(&self, address: u64) -> Option<u64> {
         let &[0xe8, a, b, c, d] = self.bytes(address, 5).filter(|_| self.architecture() == Architecture::X86_64)?
         else {
             return None;

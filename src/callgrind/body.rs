@@ -208,7 +208,7 @@ impl BodyDecoder {
             }
             _ => record,
         };
-        let record = booked(record);
+        let (original, record) = (record, booked(record));
         let awaited = match awaited {
             Some(Awaited::Call { callee, count, target }) => {
                 Some(Awaited::Call { callee: booked(callee), count, target })
@@ -223,8 +223,13 @@ impl BodyDecoder {
             line: line.try_into().unwrap_or(0),
             address: if by_address { address } else { 0 },
         };
+        // Valgrind lists an instruction about once in a part, and without instructions a line.
+        let is_once = by_address || self.producer == Producer::Callgrind && address == 0 && original == record;
         let measurements = &mut self.part.measurements;
         match awaited {
+            Some(Awaited::Call { callee, count, target }) if is_once && !by_address => {
+                measurements.call_sites.append(CallSite { site, callee, target }, count, costs);
+            }
             Some(Awaited::Call { callee, count, target }) => {
                 measurements.call_sites.add(CallSite { site, callee, target }, count, costs);
             }
@@ -232,8 +237,7 @@ impl BodyDecoder {
                 measurements.jumps.append(Jump { record, from: address, to: target }, count, &[]);
             }
             Some(Awaited::Jump { .. }) => {}
-            // An instruction comes about once in a part, a line again and again.
-            None if by_address => measurements.sites.append(site, 0, costs),
+            None if is_once => measurements.sites.append(site, 0, costs),
             None => measurements.sites.add(site, 0, costs),
         }
         // The line after a call or a jump is no base for later positions, whatever the manual says.

@@ -9,7 +9,8 @@ use regrind::callgrind::Detail;
 use regrind::profile::Profile;
 
 use super::destination::Destination;
-use super::source::{Needs, Source};
+use super::select::Needs;
+use super::source::Source;
 use super::weighting::Weighting;
 use super::{messages, percentage};
 

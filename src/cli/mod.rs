@@ -7,6 +7,7 @@ mod matching;
 mod messages;
 mod newest;
 mod progress;
+mod select;
 mod source;
 mod verify;
 mod weighting;

@@ -5,7 +5,8 @@ use clap::Args;
 use regrind::profile::{PartKind, Profile};
 
 use super::destination::Destination;
-use super::source::{Needs, Source};
+use super::select::Needs;
+use super::source::Source;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Weighting")]

@@ -51,6 +51,13 @@ fn sources_are_found_by_search_or_by_remapping() {
 }
 
 #[test]
+fn contexts_change_no_line() {
+    let costs =
+        |profile| lines(&regrind(&["annotate", &sample(profile), "--focus", "^merge$|^compare$"]).json()["files"][0]);
+    assert_eq!(costs("c/stacks.out"), costs("c/flat.out"));
+}
+
+#[test]
 fn heat_is_coloured_only_where_that_is_wanted() {
     let has_colour = |variables: &[&str]| {
         let mut command = regrind(&["annotate", &sample("c/flat.out")]).into_command();

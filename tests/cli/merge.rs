@@ -81,3 +81,9 @@ fn callgrind_annotate_opens_it() {
         assert!(table.lines().any(|row| row.contains(cost) && row.contains(name)), "{table}");
     }
 }
+
+#[test]
+fn events_of_any_bytes_survive() {
+    let merged = regrind(&["merge", "-"]).stdin(b"events: \xff\xff \xff\x0b\xc2\x85 \xfe\nfn=f\n1 1 2 3\n").text();
+    assert_eq!(regrind(&["report", "-"]).stdin(merged).report().get("f"), (1, 1, 0));
+}

@@ -16,7 +16,7 @@ use object::archive::{MAGIC, THIN_MAGIC};
 use super::Error;
 use crate::id::id;
 use container::Container;
-pub use hollow::Hollow;
+pub(crate) use hollow::Hollow;
 
 const ELF: &[u8] = b"\x7fELF";
 /// Bare, and in Apple's wrapper.
@@ -195,7 +195,11 @@ impl<'a> Archive<'a> {
 }
 
 /// A copy of an object or archive in which these functions, by member, jump into the table of that name.
-pub fn hollowed(path: &Path, wanted: &BTreeMap<Option<&str>, Vec<Hollow>>, table: &str) -> Result<Vec<u8>, Error> {
+pub(crate) fn hollowed(
+    path: &Path,
+    wanted: &BTreeMap<Option<&str>, Vec<Hollow>>,
+    table: &str,
+) -> Result<Vec<u8>, Error> {
     let data = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
     let member =
         |name: Option<&str>, bytes: &[u8]| match wanted.get(&name).filter(|_| member::obstacle(bytes).is_none()) {

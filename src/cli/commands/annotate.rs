@@ -12,7 +12,8 @@ use regrind::profile::{Pattern, Profile};
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::messages;
-use crate::cli::source::{Needs, Source};
+use crate::cli::select::Needs;
+use crate::cli::source::Source;
 use crate::cli::weighting::Weighting;
 
 /// Show the cost of each source line, or with --binary of each instruction

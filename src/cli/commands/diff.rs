@@ -10,7 +10,7 @@ use regrind::output::{flame, views};
 
 use super::report::SortBy;
 use crate::cli::destination::{Destination, Limit, RowFormat};
-use crate::cli::source::{Needs, Select};
+use crate::cli::select::{Needs, Select};
 use crate::cli::{REJECTED, is_closed_pipe, messages};
 
 /// Show what changed between two profiles, and fail if it grew too much

@@ -8,7 +8,8 @@ use regrind::profile::FunctionId;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::percentage;
-use crate::cli::source::{Needs, Source};
+use crate::cli::select::Needs;
+use crate::cli::source::Source;
 
 /// Show who calls whom, how often, and at what cost
 #[derive(Args)]

@@ -8,7 +8,8 @@ use regrind::output::{flame, folded, pprof, speedscope};
 use regrind::profile::Profile;
 
 use crate::cli::destination::{self, Destination};
-use crate::cli::source::{Needs, Source};
+use crate::cli::select::Needs;
+use crate::cli::source::Source;
 use crate::cli::{messages, percentage};
 
 /// Draw the flamegraph, with the hot path marked

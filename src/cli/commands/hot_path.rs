@@ -4,7 +4,8 @@ use regrind::graph::Stacks;
 use regrind::output::views;
 
 use crate::cli::destination::{Destination, RowFormat};
-use crate::cli::source::{Needs, Source};
+use crate::cli::select::Needs;
+use crate::cli::source::Source;
 
 /// Follow the heaviest callee from the heaviest root
 #[derive(Args)]

@@ -9,7 +9,8 @@ use regrind::profile::Pattern;
 use crate::cli::destination::Destination;
 use crate::cli::matching::Matching;
 use crate::cli::messages;
-use crate::cli::source::{Needs, Source};
+use crate::cli::select::Needs;
+use crate::cli::source::Source;
 use crate::cli::weighting::Weighting;
 
 /// Copy an archive, giving its hot sections names that a linker script can gather

@@ -3,7 +3,8 @@ use clap::Args;
 
 use crate::cli::destination::Destination;
 use crate::cli::messages;
-use crate::cli::source::{EventNeeds, Needs, Source};
+use crate::cli::select::{EventNeeds, Needs};
+use crate::cli::source::Source;
 
 /// Write one small callgrind file from many, or from a huge one
 ///

@@ -10,7 +10,8 @@ use regrind::plan;
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::linking;
 use crate::cli::matching::{Matched, Matching};
-use crate::cli::source::{Needs, Source};
+use crate::cli::select::Needs;
+use crate::cli::source::Source;
 use crate::cli::weighting::Weighting;
 
 /// Propose an order of the functions, and write it for a linker

@@ -3,7 +3,8 @@ use clap::Args;
 use regrind::output::views;
 
 use crate::cli::destination::{Destination, RowFormat};
-use crate::cli::source::{Needs, Source};
+use crate::cli::select::Needs;
+use crate::cli::source::Source;
 
 /// List the parts, threads, processes, benchmarks and events
 #[derive(Args)]

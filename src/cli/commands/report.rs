@@ -5,7 +5,8 @@ use regrind::output::views::{self, Grouping, Rows, Sort};
 use regrind::profile::Pattern;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
-use crate::cli::source::{EventNeeds, Needs, Source};
+use crate::cli::select::{EventNeeds, Needs};
+use crate::cli::source::Source;
 
 /// Show which functions cost most
 #[derive(Args)]
