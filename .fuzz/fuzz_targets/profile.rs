@@ -5,8 +5,9 @@
 use std::io::{Cursor, sink};
 
 use regrind::callgrind::{ContextId, Cost, Detail, Events, Input, Pipeline};
-use regrind::graph::{self, FunctionCosts, Stacks};
-use regrind::output::{Format, flame, folded, views};
+use regrind::graph::{self, Diff, FileCosts, FunctionCosts, Stacks};
+use regrind::output::annotate::{Annotation, Listing};
+use regrind::output::{Format, dot, flame, folded, pprof, speedscope, views};
 use regrind::profile::{Profile, Selection};
 
 fn read(bytes: &[u8], selection: &Selection) -> Option<Profile> {
@@ -26,6 +27,12 @@ fn answer(profile: &Profile, format: Format) {
     for document in [views::report(profile, report), views::hot_path(&stacks, None), views::parts(profile, None)] {
         document.write(format, &mut sink()).unwrap();
     }
+    let files = FileCosts::of(profile, |_| true);
+    Listing::new(profile, &files, &vec![None; files.len()], 2).write_text(&mut sink()).unwrap();
+    let least = dot::Thresholds { function: 0.5, edge: 0.1 };
+    dot::write(profile, &graph::CallGraph::new(profile), |_| true, least, &mut sink()).unwrap();
+    speedscope::write(&stacks, "", &mut sink()).unwrap();
+    _ = pprof::write(&stacks, &mut sink());
     let reverse = format == Format::Json;
     folded::write(&stacks.cut_at_depth(3), reverse, &mut sink()).unwrap();
     flame::write(&stacks, &flame::Options { reverse, ..flame::Options::default() }, &mut sink()).unwrap();
@@ -59,6 +66,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folded = graph::fold(&profile, |function| function.name.index() % 3 == pick(13) % 3);
     assert_eq!(folded.totals(), profile.totals());
     answer(&folded, format);
+    let diff = Diff::new(&profile, &folded);
+    views::diff(&diff, |_| true, views::Sort::Own, None).write(Format::Markdown, &mut sink()).unwrap();
+    let [old, new] = diff.stacks();
+    flame::write(&new, &flame::Options { baseline: Some(&old), ..flame::Options::default() }, &mut sink()).unwrap();
     let roots = profile.frame_names().into_iter().skip(pick(17) % 5).take(1).collect();
     answer(&graph::cut_at_root(&profile, &roots), format);
 });
