@@ -10,7 +10,7 @@ use super::lasting::{file_name, lasting_name};
 use super::{FunctionCosts, Stacks};
 use crate::callgrind::{ContextId, Cost};
 use crate::parallel;
-use crate::profile::{FunctionId, PartKind, Profile};
+use crate::profile::{Function, FunctionId, PartKind, Profile};
 
 /// Two profiles, the old one first in every pair.
 pub struct Diff<'a> {
@@ -77,7 +77,7 @@ impl<'a> Diff<'a> {
         let profiles = [old, new];
         let sides = parallel::both(|side| {
             let (profile, costs) = (profiles[side], FunctionCosts::of(profiles[side], 0));
-            let change = |(id, function): (FunctionId, &crate::profile::Function)| Change {
+            let change = |(id, function): (FunctionId, &Function)| Change {
                 name: lasting_name(profile.name(function.name)),
                 place: [function.object, function.file].map(|name| profile.name(name)),
                 costs: std::array::from_fn(|which| (which == side).then_some(costs[id.index()])),

@@ -1,10 +1,13 @@
 //! Runs the commands that the README shows.
 
-use crate::support::{Scratch, sample};
+use crate::support::{Scratch, require, sample};
 
 #[test]
 fn the_commands_work_in_the_order_shown() {
-    let Some(scratch) = Scratch::workshop(&[]) else { return };
+    if !(require("cc") && require("valgrind")) {
+        return;
+    }
+    let scratch = Scratch::new();
     std::os::unix::fs::symlink(sample(""), scratch.path("samples")).unwrap();
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_regrind"), scratch.path("regrind")).unwrap();
     let blocks = include_str!("../../README.md").split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());

@@ -1,21 +1,21 @@
 //! Whether a profile can vouch that the rest of a binary did not run.
 
 use super::Error;
-use crate::binary::{Binary, Execution, Method, demangle};
-use crate::profile::Profile;
+use crate::binary::{Binary, Execution, Method, SymbolId, demangle, is_address};
+use crate::profile::{Function, Profile};
 
 /// Why it cannot, if so.
 pub fn doubt(profile: &Profile, binary: &Binary, execution: &Execution) -> Option<Error> {
     if execution.coverage.other_build {
         return Some(Error::OtherBuild(binary.path().into()));
     }
-    let gap = profile.gap().or_else(|| hole(binary, execution)).map(Error::PartialRun);
+    let gap = profile.gap().or_else(|| hole(profile, binary, execution)).map(Error::PartialRun);
     gap.or_else(|| unproven_build(profile, binary, execution).map(Error::UnprovenBuild))
 }
 
 /// Collection can also be turned off in the middle of a run.
-fn hole(binary: &Binary, execution: &Execution) -> Option<String> {
-    let ran = |symbol: &crate::binary::SymbolId| execution.usage[symbol.index()].ran;
+fn hole(profile: &Profile, binary: &Binary, execution: &Execution) -> Option<String> {
+    let ran = |symbol: &SymbolId| execution.usage[symbol.index()].ran;
     if let Some(symbol) = binary.symbol_ids().filter(ran).find(|&symbol| binary.blinds_callgrind(symbol)) {
         return Some(format!("{} turns callgrind's counting off", demangle(binary.name(symbol))));
     }
@@ -25,8 +25,11 @@ fn hole(binary: &Binary, execution: &Execution) -> Option<String> {
         .instructions
         .iter()
         .filter_map(|&(address, _)| binary.symbol_starting_at(binary.direct_call(address)?));
-    // Valgrind leaves out the C runtime's functions in `.init` and `.fini` if it cannot place them.
-    let unseen = callees.find(|&symbol| binary.symbol(symbol).sized && execution.usage[symbol.index()].cost == 0)?;
+    let is_measured = |symbol: SymbolId| {
+        ran(&symbol) && (execution.usage[symbol.index()].cost > 0 || profile.events()[0].name != "Ir")
+    };
+    // The C runtime's functions in `.init` and `.fini` have no size, and cannot always be placed.
+    let unseen = callees.find(|&symbol| binary.symbol(symbol).sized && !is_measured(symbol))?;
     Some(format!(
         "{} was called but not measured, as with --toggle-collect or --fn-skip",
         demangle(binary.name(unseen))
@@ -46,9 +49,9 @@ fn unproven_build(profile: &Profile, binary: &Binary, execution: &Execution) -> 
     if let Some(path) = coverage.objects.iter().find(|path| !is_the_binary(path)) {
         return Some(format!("{path}, which was profiled, is gone, has changed since, or is another file"));
     }
-    let is_lost = |&(id, function): &(_, &crate::profile::Function)| {
+    let is_lost = |&(id, function): &(_, &Function)| {
         execution.functions.of(id).is_empty()
-            && !crate::binary::is_address(profile.function_name(id))
+            && !is_address(profile.function_name(id))
             && coverage.objects.iter().any(|path| path == profile.name(function.object))
     };
     let (lost, _) = profile.functions().find(is_lost)?;
