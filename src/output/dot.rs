@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::escape::printable;
 use super::shorten::shorten;
 use super::table::{grouped, percent};
+use crate::binary::demangle;
 use crate::callgrind::Cost;
 use crate::graph::{CallGraph, Edge, Figure};
 use crate::profile::{FunctionId, Profile};
@@ -63,7 +64,7 @@ pub fn write(
     writeln!(out, r#"  node [fontname="sans-serif", shape=box, style=filled, fontcolor=white];"#)?;
     writeln!(out, r#"  edge [fontname="sans-serif"];"#)?;
     for (number, &function) in functions.iter().enumerate() {
-        let (name, costs) = (profile.function_name(function), graph.costs(function));
+        let (name, costs) = (&demangle(profile.function_name(function)), graph.costs(function));
         let label =
             format!(r"{}\n{}\n(self {:.2}%)", text(name, LONGEST_LABEL), figure(costs.inclusive), share(costs.own));
         // A tooltip is unescaped twice.

@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::document::{Cell, Column, Document, Sheet, Style};
 use super::escape::printable;
 use super::shorten::shorten;
+use crate::binary::demangle;
 use crate::callgrind::Cost;
 
 pub(super) const ESTIMATE_NOTE: &str = "~ marks an estimate: recursion may have been counted twice.";
@@ -96,6 +97,7 @@ pub(super) fn show(cell: &Cell, style: Style) -> String {
         (Cell::Decimal(value), Style::Change) => format!("{value:+.2}%"),
         (Cell::Text(path), Style::Path) if path == "???" => String::new(),
         (Cell::Text(path), Style::Path) => printable(path.rsplit(['/', '\\']).next().unwrap_or(path)).into(),
+        (Cell::Text(name), Style::Function) => printable(&demangle(name)).into(),
         _ => printable(&cell.plain()).into(),
     }
 }

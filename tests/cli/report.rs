@@ -85,3 +85,10 @@ fn a_closed_pipe_is_a_quiet_exit() {
         assert!(output.status.success(), "{command:?}");
     }
 }
+
+#[test]
+fn a_table_demangles_and_json_does_not() {
+    let report = || regrind(&["report", "-", "--focus", "a::work"]).stdin("events: Ir\nfn=_ZN1a4workEi\n1 5\n");
+    assert!(report().text().contains("a::work(int)"));
+    assert_eq!(report().report().get("_ZN1a4workEi"), (5, 5, 0));
+}

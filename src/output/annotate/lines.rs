@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{Annotation, CostColumn, FAINT, HEADING, Source, with_context, write_omitted};
+use crate::binary::demangle;
 use crate::callgrind::Cost;
 use crate::graph::{FileCosts, LineCosts};
 use crate::output::printable;
@@ -116,7 +117,7 @@ impl Annotation for Listing<'_> {
                         out,
                         "{FAINT}{:indent$}=> {} ({calls}x): {mark}{cost}{FAINT:#}",
                         "",
-                        printable(call.callee)
+                        printable(&demangle(call.callee))
                     )?;
                 }
             }

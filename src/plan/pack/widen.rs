@@ -54,9 +54,8 @@ impl Tree {
         let mut open = vec![Node { names: 0..0, length: 0, cold: 0, children: Vec::new() }];
         for (index, name) in names.iter().enumerate() {
             let next = names.get(index + 1).map_or("", |next| next.text);
-            let common = (0..=name.text.bytes().zip(next.bytes()).take_while(|(a, b)| a == b).count())
-                .rfind(|&end| name.text.is_char_boundary(end))
-                .unwrap_or(0);
+            let shared = name.text.bytes().zip(next.bytes()).take_while(|(a, b)| a == b).count();
+            let common = (0..=shared).rfind(|&end| name.text.is_char_boundary(end)).unwrap_or(0);
             let common = if common < shortest(name.text).max(shortest(next)) { 0 } else { common };
             let mut closed =
                 Node { names: index..index + 1, length: name.text.len(), cold: name.cold, children: Vec::new() };
