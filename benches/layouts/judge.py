@@ -76,7 +76,9 @@ def judge(program: Program, names: list[str], metrics: list[str]) -> dict[str, d
 
     rows: dict[str, dict[str, float]] = {name: {} for name in names}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        jobs = {(n, m): pool.submit(simulated, program, n, m) for n in names for m in metrics if m in (*CACHES, "taken")}
+        jobs = {
+            (n, m): pool.submit(simulated, program, n, m) for n in names for m in metrics if m in (*CACHES, "taken")
+        }
         for (name, metric), job in jobs.items():
             rows[name][metric] = job.result()
 

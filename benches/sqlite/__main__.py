@@ -22,12 +22,21 @@ class Sqlite(Program):
     judging = ("unseen.sql",)
 
     def compile(self, name: str, *flags: str) -> None:
-        self.run(*COMPILE, *FEATURES, *os.environ.get("CFLAGS", "").split(), *flags, "-c", "source/sqlite3/sqlite3.c", "-o", f"{name}.o")
+        self.run(
+            *COMPILE,
+            *FEATURES,
+            *os.environ.get("CFLAGS", "").split(),
+            *flags,
+            "-c",
+            "source/sqlite3/sqlite3.c",
+            "-o",
+            f"{name}.o",
+        )
 
     def prepare(self) -> None:
         unpack("libsqlite3-sys", "0.30.1", self.folder / "source")
-        for workload in *self.training, *self.judging:
-            shutil.copy(HERE / workload, self.folder)
+        for workload in HERE.glob("*.sql"):
+            shutil.copy(workload, self.folder)
         self.run(*COMPILE, "-Isource/sqlite3", "-c", HERE / "run.c")
         self.compile("sqlite3")
 

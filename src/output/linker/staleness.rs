@@ -36,9 +36,8 @@ impl Fit {
         let mut names = Vec::from_iter(names);
         names.sort_unstable();
         let (mut fit, mut covered) = (Self::default(), vec![false; pieces.iter().len()]);
-        for alternatives in
-            text.lines().map(|line| patterns(line, text.contains("SECTIONS"))).filter(|patterns| !patterns.is_empty())
-        {
+        let in_script = text.contains("SECTIONS");
+        for alternatives in text.lines().map(|line| patterns(line, in_script)).filter(|patterns| !patterns.is_empty()) {
             let mut matches = false;
             for pattern in alternatives {
                 let literal = pattern.split(['*', '?', '[']).next().unwrap_or_default();

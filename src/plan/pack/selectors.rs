@@ -11,7 +11,7 @@ use crate::binary::{Kind, PieceId, Pieces};
 /// The comparisons of a section with a pattern that a script may cost lld, at some 5 ns each.
 const SCRIPT_EFFORT: usize = 1_500_000_000;
 /// The same for the script beside a list of symbols, which is chosen for its speed.
-const QUICK_EFFORT: usize = 100_000_000;
+const QUICK_EFFORT: usize = 72_000_000;
 /// A group takes as long as this many patterns.
 const GROUP_EFFORT: usize = 4;
 /// Within a group the linker keeps its input order, so this is how fine the order is.
