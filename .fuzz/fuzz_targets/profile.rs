@@ -27,8 +27,8 @@ fn answer(profile: &Profile, format: Format) {
     for document in [views::report(profile, report), views::hot_path(&stacks, None), views::parts(profile, None)] {
         document.write(format, &mut sink()).unwrap();
     }
-    let files = FileCosts::of(profile, |_| true);
-    Listing::new(profile, &files, &vec![None; files.len()], 2).write_text(&mut sink()).unwrap();
+    let files = FileCosts::of(profile, |_| true, None);
+    Listing::new(profile, &files, &vec![None; files.0.len()], 2).write_text(&mut sink()).unwrap();
     let least = dot::Thresholds { function: 0.5, edge: 0.1 };
     dot::write(profile, &graph::CallGraph::new(profile), |_| true, least, &mut sink()).unwrap();
     speedscope::write(&stacks, "", &mut sink()).unwrap();

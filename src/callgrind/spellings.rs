@@ -119,13 +119,11 @@ impl Spellings {
         self.push(label.name, None, Meaning::Starts(label))
     }
 
-    /// The first piece, if what follows it is known to be a mark or a caller.
+    /// The first piece, if a known caller follows it, perhaps after a mark.
     pub fn head(&self, id: SpellingId, names: &Names) -> Option<NameId> {
-        let Node { piece, rest, .. } = self.nodes[id.index()];
-        let next = self.nodes[rest?.index()].piece;
-        (self.first_pieces.contains(&next)
-            || Level::of_mark(names.get(next).as_bytes()).is_some() && looks_whole(names.get(piece)))
-        .then_some(piece)
+        let mut rest = self.pieces(id, None).skip(1).take(2).map(|next| self.nodes[next.index()].piece);
+        let caller = rest.find(|&piece| Level::of_mark(names.get(piece).as_bytes()).is_none())?;
+        self.first_pieces.contains(&caller).then_some(self.nodes[id.index()].piece)
     }
 
     /// All of a spelling's text as one name.

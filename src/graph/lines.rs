@@ -29,28 +29,52 @@ pub struct LineCosts {
 }
 
 impl<'a> FileCosts<'a> {
-    /// The files of the `wanted` functions, the most costly first. The profile has to be read with its lines.
-    pub fn of(profile: &'a Profile, wanted: impl Fn(FunctionId) -> bool) -> Vec<Self> {
+    /// The `limit` most costly files of the `wanted` functions, and how many more there are. The profile has to be
+    /// read with its lines.
+    pub fn of(profile: &'a Profile, wanted: impl Fn(FunctionId) -> bool, limit: Option<usize>) -> (Vec<Self>, usize) {
         let (measurements, function) = (profile.measurements(), |record| profile.record(record).function);
-        let mut lines = HashMap::<(NameId, u32), LineCosts>::default();
-        for row in measurements.sites.rows().filter(|row| wanted(function(row.key.record))) {
-            lines.entry((row.key.file, row.key.line)).or_default().own += row.costs[0];
+        let sites = measurements.sites.rows().filter(|row| wanted(function(row.key.record)));
+        let call_sites = measurements.call_sites.rows().filter(|row| wanted(function(row.key.site.record)));
+        let mut totals = HashMap::<NameId, Cost>::default();
+        for (file, own) in sites
+            .clone()
+            .map(|row| (row.key.file, row.costs[0]))
+            .chain(call_sites.clone().map(|row| (row.key.site.file, 0)))
+        {
+            *totals.entry(file).or_default() += own;
+        }
+        let mut totals = Vec::from_iter(totals);
+        totals.sort_by_key(|&(file, own)| (-own, profile.name(file)));
+        let omitted = totals.len().saturating_sub(limit.unwrap_or(usize::MAX));
+        totals.truncate(totals.len() - omitted);
+        let ranks = HashMap::from_iter(totals.iter().zip(0usize..).map(|(&(file, _), rank)| (file, rank)));
+        let mut files = Vec::from_iter(totals.iter().map(|&(file, own)| Self {
+            name: profile.name(file),
+            own,
+            lines: BTreeMap::new(),
+        }));
+        for row in sites {
+            if let Some(&rank) = ranks.get(&row.key.file) {
+                files[rank].lines.entry(row.key.line).or_default().own += row.costs[0];
+            }
         }
 
         // Code without lines has the calls of whole functions, which `edges` shows.
-        let located = measurements.call_sites.rows().filter(|row| row.key.site.line > 0);
+
         let mut calls = HashMap::<_, (u64, Cost)>::default();
         let mut sums = HashMap::<_, Cost>::default();
-        for row in located.filter(|row| wanted(function(row.key.site.record))) {
+        for row in call_sites.filter(|row| row.key.site.line > 0) {
             let (site, ends) = (row.key.site, (function(row.key.site.record), function(row.key.callee)));
-            let call = calls.entry((site.file, site.line, ends)).or_default();
-            *call = (call.0.saturating_add(row.count), call.1 + row.costs[0]);
             *sums.entry(ends).or_default() += row.costs[0];
+            if let Some(&rank) = ranks.get(&site.file) {
+                let call = calls.entry((rank, site.line, ends)).or_default();
+                *call = (call.0.saturating_add(row.count), call.1 + row.costs[0]);
+            }
         }
         let graph = (!calls.is_empty()).then(|| CallGraph::new(profile));
         let edges = graph.iter().flat_map(CallGraph::edges).map(|edge| ((edge.caller, edge.callee), edge.inclusive));
         let edges = HashMap::from_iter(edges);
-        for ((file, line, ends), (calls, cost)) in calls {
+        for ((rank, line, ends), (calls, cost)) in calls {
             // Recursion counts a call again inside another, but no line's calls cost more than all of that edge.
             let whole = edges.get(&ends).copied().unwrap_or(Figure { cost, estimated: false });
             let is_shared_out = sums[&ends] > whole.cost && cost != sums[&ends] && ends.0 == ends.1;
@@ -58,7 +82,7 @@ impl<'a> FileCosts<'a> {
                 cost: if cost > 0 { cost.min(whole.cost) } else { cost },
                 estimated: whole.estimated || is_shared_out,
             };
-            lines.entry((file, line)).or_default().calls.push(Edge {
+            files[rank].lines.entry(line).or_default().calls.push(Edge {
                 caller: ends.0,
                 callee: ends.1,
                 calls,
@@ -66,8 +90,7 @@ impl<'a> FileCosts<'a> {
             });
         }
 
-        let mut files = HashMap::<NameId, Self>::default();
-        for ((file, number), mut line) in lines {
+        for line in files.iter_mut().flat_map(|file| file.lines.values_mut()) {
             line.calls.sort_by_key(|call| (call.callee, call.caller));
             line.calls.dedup_by(|later, kept| {
                 let same = later.callee == kept.callee;
@@ -78,14 +101,8 @@ impl<'a> FileCosts<'a> {
                 same
             });
             line.calls.sort_by_key(|call| (-call.inclusive.cost, profile.function_name(call.callee), call.calls));
-            let file =
-                files.entry(file).or_insert_with(|| Self { name: profile.name(file), own: 0, lines: BTreeMap::new() });
-            file.own += line.own;
-            file.lines.insert(number, line);
         }
-        let mut files = Vec::from_iter(files.into_values());
-        files.sort_by_key(|file| (-file.own, file.name));
-        files
+        (files, omitted)
     }
 }
 

@@ -48,11 +48,7 @@ fn ties_go_by_the_order_of_the_source() {
 
 #[test]
 fn comments_marks_and_line_ends_change_nothing() {
-    lays_out(
-        "\u{feff}# two blocks\r\n\r\nedge a b 2 # early\r\nblock a 4\r\n\tblock  b 4\r\nedge a b 1",
-        "a b",
-        [0, 0],
-    );
+    lays_out("\u{feff}# two blocks\r\n\r\nedge a b 2 # early\r\nblock a 4\r\tblock  b 4\r\nedge a b 1", "a b", [0, 0]);
 }
 
 #[test]

@@ -78,6 +78,14 @@ fn a_removed_function_says_its_name_and_aborts() {
 }
 
 #[test]
+fn gold_is_refused_since_it_would_leave_wild_pointers() {
+    let Some(scratch) = build(Scratch::workshop(&["ld.gold"]), "gcc", "-fuse-ld=gold idle.o") else { return };
+    scratch.regrind("trim run.out -b app -f strict -o out").succeeds();
+    let link = outcome(&scratch, "gcc -fuse-ld=gold idle.o @out/link.rsp -o small");
+    assert!(link.contains("removed.ld:1") && link.ends_with("\n1\n"), "{link}");
+}
+
+#[test]
 fn local_functions_go_through_copies_of_the_objects() {
     for link in ["-fuse-ld=lld idle.o", "-fuse-ld=lld -L. -lidle"] {
         let Some(scratch) = build(Scratch::with_recent_clang(), "gcc -g", link) else { return };

@@ -81,9 +81,8 @@ impl Annotate {
     fn lines(&self, sources: &Sources) -> Result<()> {
         let profile = self.source.read(Needs { detail: Detail::Lines, ..Needs::default() }, &self.destination)?;
         let wanted = self.source.select.focused(profile, None, &self.focus)?;
-        let files = FileCosts::of(profile, |function| wanted[function.index()]);
-        let shown = &files[..files.len().min(self.rows().unwrap_or(usize::MAX))];
-        let found = Vec::from_iter(shown.iter().map(|file| sources.find(file.name)));
+        let costs @ (files, _) = &FileCosts::of(profile, |function| wanted[function.index()], self.rows());
+        let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name)));
         self.destination.spare(found.iter().flatten().map(|source| source.path.as_path()))?;
         found.iter().flatten().for_each(|source| warn_if_newer(source, profile));
         if files.iter().all(|file| file.lines.range(1..).next().is_none()) {
@@ -91,7 +90,7 @@ impl Annotate {
         } else if found.iter().all(Option::is_none) {
             messages::note("no source file was found; -I DIR and --remap OLD=NEW say where to look");
         }
-        self.write(&Listing::new(profile, &files, &found, self.context))
+        self.write(&Listing::new(profile, costs, &found, self.context))
     }
 
     fn instructions(&self, Matched { profile, binary, execution }: &Matched, sources: &Sources) -> Result<()> {

@@ -51,8 +51,13 @@ struct Call<'a> {
 }
 
 impl<'a> Listing<'a> {
-    /// Lists the first of `files`, one for each of `sources`.
-    pub fn new(profile: &'a Profile, files: &[FileCosts<'a>], sources: &'a [Option<Source>], context: usize) -> Self {
+    /// `sources` has what was found of each file.
+    pub fn new(
+        profile: &'a Profile,
+        (files, omitted): &(Vec<FileCosts<'a>>, usize),
+        sources: &'a [Option<Source>],
+        context: usize,
+    ) -> Self {
         let nothing = LineCosts::default();
         let file = |(costs, source): (&FileCosts<'a>, &'a Option<Source>)| {
             let texts = Vec::from_iter(source.iter().flat_map(|source| source.text.lines()));
@@ -85,7 +90,7 @@ impl<'a> Listing<'a> {
             event: &profile.events()[0].name,
             total: profile.totals()[0],
             files: files.iter().zip(sources).map(file).collect(),
-            omitted: files.len().saturating_sub(sources.len()),
+            omitted: *omitted,
         }
     }
 }

@@ -9,6 +9,9 @@ use crate::binary::Error;
 use crate::binary::archive::{self, Hollow};
 use crate::plan::trim::{Removal, Survey};
 
+/// gold and mold would take the assignments and leave wild pointers. Neither can read this line.
+const LINKER_CHECK: &str = "ASSERT(LOG2CEIL(1) == 0, \"link with lld or GNU ld\");\n";
+
 /// The names and contents of the files for a strict link, except for copies of objects. They go into `folder`, which
 /// is absolute, and the last is the response file. `copies` pairs the linker's inputs with their replacements.
 pub fn strict_files(removal: &Removal, folder: &str, copies: &[(&str, String)]) -> Vec<(&'static str, Vec<u8>)> {
@@ -26,7 +29,7 @@ pub fn strict_files(removal: &Removal, folder: &str, copies: &[(&str, String)]) 
     let mut files = vec![("traps.o", trap::object(removal.stubs.iter().map(|stub| stub.name)))];
     let mut options = vec!["--gc-sections".into(), format!("{folder}/traps.o")];
     if !script.is_empty() {
-        files.push(("removed.ld", script.into()));
+        files.push(("removed.ld", [LINKER_CHECK, &script].concat().into()));
         options.push(format!("{folder}/removed.ld"));
     }
     options.extend(copies.iter().map(|(input, copy)| format!("--remap-inputs={input}={copy}")));
