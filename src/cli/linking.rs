@@ -9,6 +9,9 @@ use regrind::output::linker::{Fit, Format, Order, shell_word};
 use super::destination::{Destination, replace};
 use super::messages;
 
+/// What a layout of both code and data asks of the compiler.
+pub const WITH_SECTIONS: &str = "compile C and C++ with -ffunction-sections -fdata-sections, and ";
+
 pub fn write(order: &Order, format: Format, destination: &Destination) -> Result<()> {
     let file = order.to_file(format);
     if let Some(first) = file.left_out.first() {

@@ -24,7 +24,7 @@ pub struct Thresholds {
     pub edge: f64,
 }
 
-/// Draws those of `edges` that are costly enough, from blue for little cost to red for all of it.
+/// Draws the functions and calls that are costly enough, from blue for little cost to red for all of it.
 pub fn write(
     profile: &Profile,
     graph: &CallGraph,

@@ -1,7 +1,7 @@
 //! What `--exclude` chooses.
 
 use crate::binary::demangle;
-use crate::parallel::both;
+use crate::parallel;
 use crate::profile::Pattern;
 
 /// The owners of the symbols that the patterns choose, by their raw or their demangled names.
@@ -11,9 +11,8 @@ pub(super) fn excluded<'a, T: Copy + Send + Sync>(
     warnings: &mut Vec<String>,
 ) -> Vec<T> {
     let symbols = Vec::from_iter(symbols.take_while(|_| !patterns.is_empty()));
-    let halves: [_; 2] = symbols.split_at(symbols.len() / 2).into();
-    let texts = both(|half| Vec::from_iter(halves[half].iter().map(|&(owner, raw)| (owner, demangle(raw)))));
-    let names = symbols.iter().copied().chain(texts.iter().flatten().map(|(owner, text)| (*owner, &**text)));
+    let texts = parallel::map(&symbols, |&(owner, raw)| (owner, demangle(raw)));
+    let names = symbols.iter().copied().chain(texts.iter().map(|(owner, text)| (*owner, &**text)));
     let mut excluded = Vec::new();
     for pattern in patterns {
         let chosen = pattern.choose(names.clone());

@@ -22,7 +22,7 @@ fn plain() -> Option<Scratch> {
 
 /// What the command prints, and its status.
 fn outcome(scratch: &Scratch, command: &str) -> String {
-    scratch.shell(&format!("({command} 2>&1; echo $?) 2>/dev/null | grep -v Abort"))
+    scratch.shell(&format!("(set +e; {command} 2>&1; echo $?) 2>/dev/null | grep -v Abort"))
 }
 
 #[track_caller]

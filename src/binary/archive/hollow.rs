@@ -5,11 +5,10 @@ use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{I64, LittleEndian as LE, U64, elf, pod};
 
 use super::Failure;
-use super::member::Header;
+use super::member::{DAMAGED, Header, overwrite};
 
 /// `endbr64`, then `jmp` with room for its distance.
 const JUMP: [u8; 9] = [0xf3, 0x0f, 0x1e, 0xfa, 0xe9, 0, 0, 0, 0];
-const DAMAGED: &str = "damaged section headers";
 
 /// A function that is to jump into a table.
 #[derive(Clone, Copy, Debug)]
@@ -74,8 +73,6 @@ pub(super) fn functions(data: &[u8], wanted: &[Hollow], table: &str) -> Result<V
     }
     // An archive's padding stays right if the growth is even.
     copy.resize(copy.len() + (copy.len() - data.len()) % 2, 0);
-    let bytes = pod::bytes_of_slice(&headers);
-    let place = copy.get_mut(usize::try_from(file.e_shoff(LE))?..).and_then(|rest| rest.get_mut(..bytes.len()));
-    place.ok_or(DAMAGED)?.copy_from_slice(bytes);
+    overwrite(&mut copy, file.e_shoff(LE), pod::bytes_of_slice(&headers))?;
     Ok(copy)
 }

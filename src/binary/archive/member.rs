@@ -107,3 +107,12 @@ fn relocation_symbols(header: &elf::SectionHeader64<LE>, data: &[u8]) -> object:
 fn text(name: &[u8]) -> &str {
     str::from_utf8(name).unwrap_or_default()
 }
+
+pub(super) const DAMAGED: &str = "damaged section headers";
+
+/// Writes changed headers into the copy of an object.
+pub(super) fn overwrite(copy: &mut [u8], offset: u64, bytes: &[u8]) -> Result<(), Failure> {
+    let place = copy.get_mut(usize::try_from(offset)?..).and_then(|rest| rest.get_mut(..bytes.len()));
+    place.ok_or(DAMAGED)?.copy_from_slice(bytes);
+    Ok(())
+}

@@ -10,11 +10,10 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, elf, pod};
 
 use super::Failure;
-use super::member::Header;
+use super::member::{DAMAGED, Header, overwrite};
 
 /// What follows the table moves by a multiple of this, and so stays aligned.
 const ALIGNMENT: usize = 16;
-const DAMAGED: &str = "damaged section headers";
 
 /// A copy of the object with new names for the sections at these indexes, and for their relocations.
 pub(super) fn sections(data: &[u8], names: &BTreeMap<usize, &str>) -> Result<Vec<u8>, Failure> {
@@ -54,9 +53,7 @@ pub(super) fn sections(data: &[u8], names: &BTreeMap<usize, &str>) -> Result<Vec
 
     let (before, after) = data.split_at_checked(usize::try_from(end)?).ok_or(DAMAGED)?;
     let mut copy = [before, &added, after].concat();
-    for (offset, bytes) in [(0, pod::bytes_of(&file)), (file.e_shoff(LE), pod::bytes_of_slice(&headers))] {
-        let place = copy.get_mut(usize::try_from(offset)?..).and_then(|rest| rest.get_mut(..bytes.len()));
-        place.ok_or(DAMAGED)?.copy_from_slice(bytes);
-    }
+    overwrite(&mut copy, 0, pod::bytes_of(&file))?;
+    overwrite(&mut copy, file.e_shoff(LE), pod::bytes_of_slice(&headers))?;
     Ok(copy)
 }

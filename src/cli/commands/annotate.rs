@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use regrind::binary::{Architecture, Body};
 use regrind::callgrind::Detail;
 use regrind::graph::FileCosts;
-use regrind::output::annotate::{self, Annotation, Disassembly, Listing, Sources};
+use regrind::output::annotate::{Annotation, Disassembly, Listing, Sources};
 use regrind::plan;
 use regrind::profile::{Pattern, Profile};
 
@@ -84,7 +84,7 @@ impl Annotate {
         let costs @ (files, _) = &FileCosts::of(profile, |function| wanted[function.index()], self.rows());
         let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name)));
         self.destination.spare(found.iter().flatten().map(|source| source.path.as_path()))?;
-        found.iter().flatten().for_each(|source| warn_if_newer(source, profile));
+        warn_of_newer(found.iter().flatten().map(|source| source.path.as_path()), profile);
         if files.iter().all(|file| file.lines.range(1..).next().is_none()) {
             messages::note("this code has no line numbers; compile it with -g, and record without --dump-line=no");
         } else if found.iter().all(Option::is_none) {
@@ -107,10 +107,8 @@ impl Annotate {
         let mut disassembly =
             Disassembly::new((profile, binary, execution, addresses), bodies, self.rows(), self.context);
         let mut paths = Vec::new();
-        disassembly.add_sources(sources, |source| {
-            warn_if_newer(source, profile);
-            paths.push(source.path.clone());
-        });
+        disassembly.add_sources(sources, |source| paths.push(source.path.clone()));
+        warn_of_newer(paths.iter().map(PathBuf::as_path), profile);
         self.destination.spare(paths.iter().map(PathBuf::as_path))?;
         self.write(&disassembly)
     }
@@ -123,9 +121,10 @@ impl Annotate {
     }
 }
 
-fn warn_if_newer(source: &annotate::Source, profile: &Profile) {
-    let changed = Path::metadata(&source.path).and_then(|file| file.modified()).ok();
-    if changed.zip(profile.written()).is_some_and(|(changed, written)| changed > written) {
-        messages::warning(&format!("{} is newer than the profile, so its lines may have moved", source.path.display()));
+fn warn_of_newer<'a>(sources: impl Iterator<Item = &'a Path>, profile: &Profile) {
+    let Some(written) = profile.written() else { return };
+    for path in sources.filter(|path| path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time > written))
+    {
+        messages::warning(&format!("{} is newer than the profile, so its lines may have moved", path.display()));
     }
 }

@@ -80,17 +80,16 @@ impl Pack {
         if let Some(Ok(fit)) = old.map(|old| linking::fit(old, binary, execution, &pieces)) {
             messages::note(&format!("replacing {fit}"));
         }
-        const COMPILE: &str = "compile C and C++ with -ffunction-sections -fdata-sections, and ";
         match self.format {
             PackFormat::Script => linking::write_text(
                 &linker::script(binary, &packing, self.single_text),
                 linker::Format::Script,
-                COMPILE,
+                linking::WITH_SECTIONS,
                 &self.destination,
             ),
-            PackFormat::Lld => {
-                linking::write_folder(&self.destination, COMPILE, |folder| linker::lld_files(binary, &packing, folder))
-            }
+            PackFormat::Lld => linking::write_folder(&self.destination, linking::WITH_SECTIONS, |folder| {
+                linker::lld_files(binary, &packing, folder)
+            }),
         }
     }
 }

@@ -151,7 +151,7 @@ impl Trim {
         let folder = linking::absolute_folder(&self.destination)?;
         self.write_strict(survey, &keep, &folder)?;
         let Some((link, workload)) = self.verify.commands() else {
-            linking::advise_response_file("compile C and C++ with -ffunction-sections -fdata-sections, and ", &folder);
+            linking::advise_response_file(linking::WITH_SECTIONS, &folder);
             messages::warning("code can depend on addresses or timing; check the result with --link and --verify");
             return Ok(ExitCode::SUCCESS);
         };

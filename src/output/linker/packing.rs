@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::quoting::{glob, response_word, script_pattern};
+use super::quoting::{glob, passed_on, script_pattern};
 use super::{Format, Function, Order};
 use crate::binary::{Binary, Kind};
 use crate::plan::pack::{Files, Group, Packing, Selector};
@@ -57,8 +57,7 @@ pub fn lld_files(binary: &Binary, packing: &Packing, folder: &str) -> Vec<(&'sta
         files.push(("hot.ld", script));
         options.push(format!("--script={folder}/hot.ld"));
     }
-    let options = options.iter().map(|option| format!("-Xlinker {}\n", response_word(option)));
-    files.push(("link.rsp", std::iter::once("-fuse-ld=lld\n".into()).chain(options).collect()));
+    files.push(("link.rsp", format!("-fuse-ld=lld\n{}", passed_on("-Xlinker", options))));
     files
 }
 

@@ -21,11 +21,16 @@ pub(super) fn script_pattern(glob: String) -> Option<String> {
 }
 
 /// One argument in a response file of gcc or clang.
-pub(super) fn response_word(text: &str) -> Cow<'_, str> {
+fn response_word(text: &str) -> Cow<'_, str> {
     match is_plain(text, "._-+=,/:$") {
         true => text.into(),
         false => format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"")).into(),
     }
+}
+
+/// Lines of a response file that hand each option on, with a flag such as `-Xlinker`.
+pub(super) fn passed_on(flag: &str, options: impl IntoIterator<Item = String>) -> String {
+    options.into_iter().map(|option| format!("{flag} {}\n", response_word(&option))).collect()
 }
 
 /// One word of a shell command.

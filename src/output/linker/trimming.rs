@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::quoting::{fits_a_line, response_word};
+use super::quoting::{fits_a_line, passed_on};
 use super::trap::{self, STUB_SIZE};
 use crate::binary::Error;
 use crate::binary::archive::{self, Hollow};
@@ -33,8 +33,7 @@ pub fn strict_files(removal: &Removal, folder: &str, copies: &[(&str, String)]) 
         options.push(format!("{folder}/removed.ld"));
     }
     options.extend(copies.iter().map(|(input, copy)| format!("--remap-inputs={input}={copy}")));
-    let options = options.iter().map(|option| format!("-Xlinker {}\n", response_word(option)));
-    files.push(("link.rsp", String::from_iter(options).into()));
+    files.push(("link.rsp", passed_on("-Xlinker", options).into()));
     files
 }
 
@@ -82,6 +81,6 @@ pub fn optsize_files(names: &BTreeSet<String>) -> Vec<(&'static str, Vec<u8>)> {
         .filter(is_plain)
         .flat_map(|name| ["minsize", "optsize"].map(|attribute| format!("-force-attribute={name}:{attribute}")));
     let rustc = String::from_iter(options.clone().map(|option| format!("-Cllvm-args={option}\n")));
-    let clang = String::from_iter(options.map(|option| format!("-mllvm {}\n", response_word(&option))));
+    let clang = passed_on("-mllvm", options);
     vec![("rustc.rsp", rustc.into()), ("compile.rsp", clang.into())]
 }

@@ -30,7 +30,7 @@ impl Scratch {
 
     #[track_caller]
     pub fn shell(&self, command: &str) -> String {
-        self.run("sh", &["-c", command])
+        self.run("sh", &["-ec", command])
     }
 
     /// Profiles a command into `run.out`, and returns that file's path.

@@ -24,7 +24,11 @@ impl Keeper<'_, '_> {
         let informed = HashSet::from_iter(
             askers.iter().copied().chain(self.callers_of(&askers).filter(|&symbol| self.ran(symbol))),
         );
-        let is_cache = |target: &Target| matches!(*target, Target::Data(id) if links.data(id).is_variable && links.data(id).range.end - links.data(id).range.start <= LARGEST_CACHE);
+        let is_cache = |target: &Target| {
+            let Target::Data(id) = *target else { return false };
+            let data = links.data(id);
+            data.is_variable && data.range.end - data.range.start <= LARGEST_CACHE
+        };
         let caches = HashSet::from_iter(
             askers.iter().flat_map(|&symbol| self.links(symbol)).map(|link| link.target).filter(is_cache),
         );
