@@ -66,3 +66,11 @@ fn events_are_matched_by_name_across_files() {
     let c = scratch.write("c.out", "events: Ir\nfn=f\n1 5\n");
     regrind(&["report", &a, &c, "--event", "Dr"]).fails_with(&["c.out", "Dr"]);
 }
+
+#[test]
+fn several_events_stand_side_by_side() {
+    let table = regrind(&["report", "-", "--event", "Miss,Weighted", "-f", "csv"]).stdin(TWO_EVENTS).text();
+    let header = "name,object,file,self,inclusive,calls,estimated,self Weighted,inclusive Weighted";
+    let rows = [header, "work,???,???,3,3,1,false,100,100", "main,???,???,0,3,0,false,30,130"];
+    assert_eq!(Vec::from_iter(table.lines()), rows);
+}

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod annotate;
+mod architectures;
 mod bad_input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod blocks;

@@ -62,3 +62,17 @@ fn without_valgrind_it_says_how_to_get_it() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("apt install valgrind"));
 }
+
+#[test]
+fn a_valgrind_with_whole_stacks_is_asked_for_them() {
+    let Some(scratch) = Scratch::workshop(&[]) else { return };
+    // Takes any flag, as CodSpeed's build takes these two, and writes its flags as the profile's command.
+    let mock = r#"#!/bin/sh
+        for flag; do case $flag in --callgrind-out-file=*%p) file=${flag#*=};; esac; done
+        [ -z "$file" ] || printf 'cmd: %s\nevents: Ir\nfn=main\n1 1\n' "$*" > "${file%??}$$""#;
+    scratch.write("mock", mock);
+    scratch.shell("mkdir bin; install mock bin/valgrind");
+    let mut command = scratch.regrind("record --for stacks -o run.out -- true").into_command();
+    assert!(command.env("PATH", scratch.path("bin")).output().unwrap().status.success());
+    assert!(scratch.read("run.out").contains(" --separate-callers=all --pop-on-jump "));
+}

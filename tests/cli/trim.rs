@@ -131,6 +131,8 @@ fn only_a_whole_run_of_this_build_will_do() {
         scratch.record("./app", &[ADDRESSES, &[flags]].concat());
         refuses("run.out", "whole run");
     }
+    scratch.record("./app", &["--instr-atstart=no"]);
+    refuses("whole.out run.out", "--instr-atstart=no");
     scratch.record("./app", &["--toggle-collect=main"]);
     refuses("whole.out run.out", "--toggle-collect");
     scratch.regrind("trim run.out -b app").succeeds().says(&["more may have run"]);
@@ -225,4 +227,34 @@ fn optsize_shrinks_only_what_never_ran() {
     assert_eq!(bytes("busy")[1], bytes("busy")[0]);
     assert!(bytes("idle")[1] < bytes("idle")[0] && bytes("idle_local")[1] < bytes("idle_local")[0]);
     scratch.shell("echo 'fn main() {}' | rustc - @out/rustc.rsp -o rust");
+}
+
+#[test]
+fn destructors_and_hashing_stay_in_cpp() {
+    let Some(scratch) = Scratch::workshop(&["g++"]) else { return };
+    scratch.write(
+        "app.cpp",
+        r#"#include <cstdio>
+        #include <memory>
+        #define APART __attribute__((noipa))
+        struct Guard { APART ~Guard() { puts("undone"); } };
+        struct Table { APART void rehash() { puts("grown"); } APART void dump() { puts("dumped"); } };
+        APART void check(int n) { if (n == 2) throw n; }
+        APART void work(int n) { std::unique_ptr<Guard> guard(new Guard); check(n); guard.release(); }
+        int main(int n, char **) {
+            try { work(n); } catch (int) { puts("caught"); }
+            if (n == 3) Table().rehash();
+            if (n == 4) Table().dump();
+        }"#,
+    );
+    let link = format!("g++ {FLAGS} app.cpp");
+    scratch.shell(&format!("{link} -o app"));
+    scratch.record("./app", ADDRESSES);
+    let json = scratch.regrind("trim run.out -b app").json();
+    assert_eq!(kept(&json, "Guard::~Guard()"), Some("unwinding".into()));
+    assert_eq!(kept(&json, "Table::rehash()"), Some("hashing".into()));
+    scratch.regrind("trim run.out -b app -f strict -o out").succeeds();
+    let output = scratch.shell(&format!("{link} @out/link.rsp -o small; ./small a; ./small a b"));
+    assert_eq!(output, "undone\ncaught\ngrown\n");
+    traps(&scratch, "./small a b c", "_ZN5Table4dumpEv");
 }
