@@ -7,6 +7,7 @@ mod c;
 mod cpp;
 mod elf;
 mod lab;
+mod link_maps;
 #[allow(dead_code, unused_imports)]
 #[path = "../cli/support/mod.rs"]
 mod support;

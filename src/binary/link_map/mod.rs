@@ -1,15 +1,21 @@
-//! The link maps of lld and GNU ld, which tell which input section of which object lies where.
+//! Link maps, which tell which input section of which object lies where.
+
+mod gnu;
+mod lld;
+mod mold;
 
 use std::path::{Path, PathBuf};
 
-use super::elf::map;
 use super::{Binary, Error};
 
-/// A link map's text.
+/// The name given to pooled strings and constants where a map has none for them.
+const STRING_POOL: &str = ".rodata.str1.1";
+
+/// The text of a link map of GNU ld, gold, lld or mold.
 #[derive(Debug)]
 pub struct LinkMap {
     path: PathBuf,
-    text: memmap2::Mmap,
+    text: Vec<u8>,
 }
 
 /// A section of an object file, as it was linked.
@@ -25,16 +31,17 @@ pub struct InputSection<'a> {
     pub object: Option<&'a str>,
 }
 
+#[derive(Clone, Copy)]
 enum Line<'a> {
     Output { name: &'a str, address: u64, size: u64 },
     Input(InputSection<'a>),
 }
 
 impl LinkMap {
-    /// The file must not be rewritten in place while this value lives.
+    /// Reads a file or a pipe to its end.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref().to_owned();
-        match map(&path) {
+        match std::fs::read(&path) {
             Ok(text) => Ok(Self { path, text }),
             Err(cause) => Err(Error::Io { path, cause }),
         }
@@ -44,8 +51,10 @@ impl LinkMap {
     pub fn input_sections(&self, binary: &Binary) -> Result<Vec<InputSection<'_>>, Error> {
         let unsupported = |cause: String| Error::Unsupported { path: self.path.clone(), cause };
         let (mut inputs, mut inside, mut confirmed, mut differing) = (Vec::new(), false, false, None);
-        let known = lines(&self.text, |line| match line {
+        let mut is_map = false;
+        parse(&self.text, |line| match line {
             Line::Output { name, address, size } => {
+                is_map = true;
                 let section =
                     binary.section_at(address).filter(|section| section.name == name && section.address == address);
                 inside = section.is_some_and(|section| section.size == size);
@@ -59,8 +68,13 @@ impl LinkMap {
             }
             Line::Input(_) => {}
         });
-        if !known {
-            return Err(unsupported("not a link map of lld or GNU ld; link with -Wl,-Map=FILE to get one".into()));
+        if !is_map {
+            return Err(unsupported(
+                "not a link map of GNU ld, gold, lld or mold; link with -Wl,-Map=FILE to get one".into(),
+            ));
+        }
+        if confirmed && inputs.is_empty() {
+            return Err(unsupported("the map lists no input sections; link again with -Wl,-Map=FILE".into()));
         }
         inputs.sort_by_key(|input| input.address);
         // Another order of the same functions has the same sections, but other addresses in them.
@@ -82,60 +96,30 @@ impl LinkMap {
     }
 }
 
-/// Reports the lines that matter. False if the text is in neither format.
-fn lines<'a>(text: &'a [u8], report: impl FnMut(Line<'a>)) -> bool {
+/// Reports the output sections, each followed by its input sections.
+fn parse<'a>(text: &'a [u8], report: impl FnMut(Line<'a>)) {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let mut start = 0;
     let mut lines = memchr::memchr_iter(b'\n', text)
         .chain([text.len()])
-        .map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end());
-    let is_lld = text.trim_ascii_start().starts_with(b"VMA ");
-    if is_lld {
-        lines.skip(1).filter_map(lld_line).for_each(report);
-    } else if lines.any(|line| line == b"Linker script and memory map") {
-        gnu_lines(lines.filter_map(|line| str::from_utf8(line).ok()), report);
-    } else {
-        return false;
+        .map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end())
+        .filter_map(|line| str::from_utf8(line).ok())
+        .skip_while(|line| line.is_empty())
+        .peekable();
+    let heading = Vec::from_iter(lines.peek().copied().unwrap_or_default().split_ascii_whitespace());
+    match heading[..] {
+        ["VMA", "LMA", ..] => lld::parse(lines, report),
+        ["VMA", "Size", ..] => mold::parse(lines, report),
+        _ => gnu::parse(lines, report),
     }
-    true
 }
 
-fn hex(word: &str) -> Option<u64> {
-    u64::from_str_radix(word.trim_start_matches("0x"), 16).ok()
+/// The first word, and what follows the blank behind it.
+fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim_ascii_start();
+    text.split_once(' ').unwrap_or((text, ""))
 }
 
-/// Four columns of numbers, then an output section, an input section or a symbol by its indentation.
-fn lld_line(line: &[u8]) -> Option<Line<'_>> {
-    const NUMBERS: usize = 49;
-    let (numbers, rest) = line.split_at_checked(NUMBERS).filter(|(_, rest)| !rest.starts_with(&[b' '; 9]))?;
-    let (mut numbers, rest) = (str::from_utf8(numbers).ok()?.split_ascii_whitespace(), str::from_utf8(rest).ok()?);
-    let (address, size) = (hex(numbers.next()?)?, hex(numbers.nth(1)?)?);
-    let Some(input) = rest.strip_prefix("        ") else { return Some(Line::Output { name: rest, address, size }) };
-    let (object, name) = input.strip_suffix(')')?.split_once(":(")?;
-    Some(Line::Input(InputSection {
-        address,
-        size,
-        name,
-        object: Some(object).filter(|&object| object != "<internal>"),
-    }))
-}
-
-/// A name, one blank in for an input section, then address, size and object. These go to the next
-/// line after a long name.
-fn gnu_lines<'a>(lines: impl Iterator<Item = &'a str>, mut report: impl FnMut(Line<'a>)) {
-    let word = |text: &'a str| text.trim_start().split_once(' ').unwrap_or((text.trim_start(), ""));
-    let mut waiting = None;
-    for line in lines {
-        let named = !line.starts_with("  ") && !line.trim_start().starts_with('*');
-        let (name, rest) =
-            if named { (Some((word(line).0, line.starts_with(' '))), word(line).1) } else { (waiting, line) };
-        waiting = name.filter(|_| named && rest.is_empty());
-        let ((address, rest), Some((name, is_input))) = (word(rest), name) else { continue };
-        let (size, object) = word(rest);
-        let Some((address, size)) = hex(address).zip(hex(size)) else { continue };
-        report(match is_input {
-            true => Line::Input(InputSection { address, size, name, object: Some(object.trim_start()) }),
-            false => Line::Output { name, address, size },
-        });
-    }
+fn hex(digits: &str) -> Option<u64> {
+    u64::from_str_radix(digits, 16).ok()
 }
