@@ -18,6 +18,9 @@ const CUT_ANYWHERE: usize = 24;
 const CUT_AT_EDGES: usize = 256;
 const LONGEST: usize = 4096;
 
+/// A chain that has grown is tried against this many neighbours. A jump table can have thousands.
+const MOST_PARTNERS: usize = 128;
+
 type ChainId = usize;
 
 #[derive(Default)]
@@ -76,7 +79,7 @@ pub(super) fn order(graph: &Graph) -> Vec<BlockId> {
     while let Some(join) = joins.pop() {
         if join.chains.0.map(|chain| state.chains[chain].version) == join.versions {
             let x = state.join(join);
-            joins.extend(state.chains[x].neighbours.keys().filter_map(|&y| state.best_join(x, y)));
+            joins.extend(state.partners(x).into_iter().filter_map(|y| state.best_join(x, y)));
         }
     }
     let density = |chain: &Chain| {
@@ -130,6 +133,18 @@ impl<'a> Chains<'a> {
             address += self.graph.sizes[block.index()] as f64;
         }
         self.score(&self.graph.edges, |block| places[block.index()])
+    }
+
+    /// The neighbours that a chain has the heaviest edges with.
+    fn partners(&self, chain: ChainId) -> Vec<ChainId> {
+        let neighbours = &self.chains[chain].neighbours;
+        if neighbours.len() <= MOST_PARTNERS {
+            return neighbours.keys().copied().collect();
+        }
+        let weight = |edges: &[Edge]| edges.iter().map(|edge| edge.count).fold(0, u64::saturating_add);
+        let mut ranked = Vec::from_iter(neighbours.iter().map(|(&other, edges)| (Reverse(weight(edges)), other)));
+        ranked.select_nth_unstable(MOST_PARTNERS);
+        ranked[..MOST_PARTNERS].iter().map(|&(_, other)| other).collect()
     }
 
     fn best_join(&self, a: ChainId, b: ChainId) -> Option<Join> {

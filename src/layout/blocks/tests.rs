@@ -47,3 +47,16 @@ fn every_order_is_a_permutation_that_starts_at_the_entry() {
     }
     assert!(totals[1] < totals[0], "{totals:?}");
 }
+
+#[test]
+fn the_hottest_cases_of_a_huge_jump_table_lie_next_to_it() {
+    const CASES: u32 = 10_000;
+    let count = |case: u32| if case.is_multiple_of(1000) { 500 } else { 1 };
+    let edges = (2..CASES + 2).flat_map(|case| [(1, case, count(case)), (case, 1, count(case))]);
+    let mut graph = graph(CASES as usize + 2, &Vec::from_iter(edges.chain([(0, 1, 1)])));
+    graph.edges.iter_mut().for_each(|edge| edge.indirect = edge.from == BlockId(1));
+    let order = Algorithm::ExtTsp.order(&graph);
+    let rank = |block| order.iter().position(|&other| other == BlockId(block)).unwrap();
+    assert_eq!(order.len(), graph.sizes.len());
+    assert!((1..=10).all(|hot| rank(hot * 1000).abs_diff(rank(1)) <= 11), "{:?}", &order[..20]);
+}
