@@ -21,12 +21,19 @@ pub(super) fn is_namesake(object: &str, binary: &Binary) -> bool {
     same(binary.path()) || binary.path().canonicalize().is_ok_and(|path| same(&path))
 }
 
-/// Whether cargo built the object as a benchmark or a test: `deps/NAME-HASH`, or below cargo-codspeed's folder.
+/// Whether cargo built the object as a benchmark or a test: `deps/NAME-HASH`, a program in
+/// `build/PACKAGE/HASH/out`, or one below cargo-codspeed's folder.
 pub(super) fn is_cargo_benchmark(path: &str) -> bool {
-    let mut folders = path.rsplit('/').skip(1);
     let is_hash = |hash: &str| hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let hashed = path.rsplit_once('-').is_some_and(|(_, hash)| is_hash(hash));
-    hashed && folders.clone().next() == Some("deps") || !is_library(path) && folders.any(|folder| folder == "codspeed")
+    match Vec::from_iter(path.rsplit('/'))[..] {
+        [name, "deps", ..] if name.rsplit_once('-').is_some_and(|(_, hash)| is_hash(hash)) => true,
+        _ if is_library(path) => false,
+        [name, "out", hash, _package, "build", ..] if is_hash(hash) => {
+            !name.replace('-', "_").starts_with("build_script_")
+        }
+        [_, ref folders @ ..] => folders.contains(&"codspeed"),
+        [] => false,
+    }
 }
 
 /// The name of the crate that cargo built an object from.
@@ -58,4 +65,25 @@ pub(super) fn candidates(
     });
     objects.sort_by_key(|&object| profile.name(object));
     objects
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_cargo_benchmark;
+
+    #[test]
+    fn benchmarks_are_known_in_both_of_cargos_layouts() {
+        for (path, expected) in [
+            ("deps/speed-0123456789abcdef", true),
+            ("build/shop/0123456789abcdef/out/speed-0123456789abcdef", true),
+            ("build/shop/0123456789abcdef/out/speed", true),
+            ("build/shop/0123456789abcdef/out/build_script_build", false),
+            ("build/shop/0123456789abcdef/out/libz.so", false),
+            ("build/shop/linux/out/speed", false),
+            ("codspeed/shop/speed", true),
+            ("codspeed", false),
+        ] {
+            assert_eq!(is_cargo_benchmark(&format!("/src/target/release/{path}")), expected, "{path}");
+        }
+    }
 }
