@@ -1,11 +1,8 @@
 //! A linked ELF file and its sections.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use memmap2::{Mmap, MmapMut};
-use object::read::elf::{ElfFile64, SectionHeader};
+use object::read::elf::{ElfFile64, ElfSection64, SectionHeader};
 use object::{LittleEndian, Object, ObjectKind, ObjectSection, elf};
 
 use super::Error;
@@ -50,7 +47,7 @@ impl Section {
 #[derive(Debug)]
 pub struct Binary {
     path: PathBuf,
-    data: Mmap,
+    data: Vec<u8>,
     architecture: Architecture,
     pie: bool,
     library: bool,
@@ -59,27 +56,21 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// Reads the sections and symbols. The file must not be rewritten in place while this value lives.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::read(path.as_ref().to_owned(), map)
-    }
-
-    /// Like [`open`](Self::open), for a file that may be overwritten.
+    /// The same as [`open`](Self::open).
+    #[deprecated(note = "`open` makes a copy too")]
     pub fn copy_of(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::read(path.as_ref().to_owned(), |path| {
-            let mut copy = MmapMut::map_anon(path.metadata()?.len() as usize)?;
-            File::open(path)?.read_exact(&mut copy)?;
-            copy.make_read_only()
-        })
+        Self::open(path)
     }
 
-    fn read(path: PathBuf, map: fn(&Path) -> std::io::Result<Mmap>) -> Result<Self, Error> {
+    /// Reads the whole file, so it may be overwritten or truncated while this value lives.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref().to_owned();
         let unsupported = |cause: &str| Error::Unsupported { path: path.clone(), cause: cause.into() };
         let io = |cause| Error::Io { path: path.clone(), cause };
         if !path.metadata().map_err(io)?.is_file() {
             return Err(unsupported("not a regular file"));
         }
-        let data = map(&path).map_err(io)?;
+        let data = std::fs::read(&path).map_err(io)?;
         if !data.starts_with(b"\x7fELF") {
             return Err(unsupported("not an ELF executable or shared library"));
         }
@@ -169,13 +160,11 @@ impl Binary {
     }
 }
 
-/// Most of a large binary is never looked at, and copying it all costs more than matching a profile.
-#[expect(unsafe_code)]
-pub(super) fn map(path: &Path) -> std::io::Result<Mmap> {
-    let file = File::open(path)?;
-    // SAFETY: the file must not change while it is mapped, as `Binary::open` says. Linkers unlink
-    // their output and write a new file, so relinking leaves this mapping as it is.
-    unsafe { Mmap::map(&file) }
+/// Whether a section has addresses of its own. `.tbss` shares those of the sections after it.
+pub(super) fn takes_addresses(section: &ElfSection64<LittleEndian>) -> bool {
+    let flags = section.elf_section_header().sh_flags(LittleEndian);
+    let overlaid = flags.contains(elf::SHF_TLS) && section.file_range().is_none();
+    flags.contains(elf::SHF_ALLOC) && !overlaid
 }
 
 fn sections(file: &Elf) -> Vec<Section> {
@@ -183,9 +172,7 @@ fn sections(file: &Elf) -> Vec<Section> {
     for section in file.sections() {
         let flags = section.elf_section_header().sh_flags(LittleEndian);
         let offset = section.file_range().map(|(offset, _)| offset);
-        // `.tbss` shares its addresses with the sections after it.
-        let overlaid = flags.contains(elf::SHF_TLS) && offset.is_none();
-        if flags.contains(elf::SHF_ALLOC) && !overlaid && section.size() > 0 {
+        if takes_addresses(&section) && section.size() > 0 {
             sections.push(Section {
                 name: String::from_utf8_lossy(section.name_bytes().unwrap_or_default()).into_owned(),
                 address: section.address(),

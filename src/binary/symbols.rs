@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 
 use foldhash::fast::FixedState;
 use object::read::elf::{SectionHeader, Sym};
-use object::{LittleEndian, elf};
+use object::{LittleEndian, Object, ObjectSymbol, SymbolSection, elf};
 
-use super::elf::{Elf, section_at};
+use super::elf::{Elf, section_at, takes_addresses};
 use super::{Binary, Section};
 use crate::id::id;
 
@@ -84,8 +84,18 @@ pub(super) struct SymbolTable {
     bounds: Vec<usize>,
     entries: Vec<Entry>,
     strings: Range<usize>,
-    /// Sorted hashes of the names. Matching by address seldom needs them.
-    by_name: OnceLock<Vec<(u64, SymbolId)>>,
+    /// The names, sorted by hash. Matching by address seldom needs them.
+    by_name: OnceLock<Vec<HashedName>>,
+    /// For each symbol, the name to give a linker. It is chosen once, since folding can leave thousands.
+    best_names: OnceLock<Vec<u32>>,
+}
+
+/// A name less its version. It carries its text, so a lookup need not search the symbol's other names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct HashedName {
+    hash: u64,
+    symbol: SymbolId,
+    name: u32,
 }
 
 impl SymbolTable {
@@ -208,14 +218,22 @@ impl Binary {
 
     /// The best name to give a linker: one that no other symbol has, and a global one, if there is a choice.
     pub fn name(&self, id: SymbolId) -> &str {
+        if let [only] = self.entries(id) {
+            return self.text(only.name);
+        }
+        let best_names = self.table.best_names.get_or_init(|| self.symbol_ids().map(|id| self.best_name(id)).collect());
+        self.text(best_names[id.index()])
+    }
+
+    fn best_name(&self, id: SymbolId) -> u32 {
         let rank = |entry: &&Entry| {
             let name = self.text(entry.name);
             let shared = self.symbols_named(name).nth(1).is_some();
             (entry.untyped, name.contains('@'), shared, entry.ifunc, entry.binding)
         };
         match self.entries(id) {
-            [only] => self.text(only.name),
-            entries => entries.iter().min_by_key(rank).map_or("", |entry| self.text(entry.name)),
+            [only] => only.name,
+            entries => entries.iter().min_by_key(rank).map_or(0, |entry| entry.name),
         }
     }
 
@@ -231,23 +249,43 @@ impl Binary {
 
     /// The symbols with this raw name, whatever its `@VERSION`, by rising address.
     pub fn symbols_named(&self, raw: &str) -> impl Iterator<Item = SymbolId> {
-        let by_name = self.table.by_name.get_or_init(|| {
-            let hashes = |id| self.raw_names(id).map(move |name| (hash(name), id));
-            let mut hashes: Vec<_> = self.symbol_ids().flat_map(hashes).collect();
-            hashes.sort_unstable();
-            hashes.dedup();
-            hashes
-        });
+        let by_name = self.table.by_name.get_or_init(|| self.hashed_names());
         let raw = unversioned(raw);
         let wanted = hash(raw);
-        let from = by_name[by_name.partition_point(|&(hash, _)| hash < wanted)..].iter();
-        let ids = from.take_while(move |&&(hash, _)| hash == wanted).map(|&(_, id)| id);
-        ids.filter(move |&id| self.raw_names(id).any(|name| name == raw))
+        let from = by_name[by_name.partition_point(|entry| entry.hash < wanted)..].iter();
+        let candidates = from.take_while(move |entry| entry.hash == wanted);
+        candidates.filter(move |entry| self.raw_text(entry.name) == raw).map(|entry| entry.symbol)
+    }
+
+    fn hashed_names(&self) -> Vec<HashedName> {
+        let hashed = |symbol, name| HashedName { hash: hash(self.raw_text(name)), symbol, name };
+        let of_symbol = |symbol| self.entries(symbol).iter().map(move |entry| hashed(symbol, entry.name));
+        let mut names = Vec::from_iter(self.symbol_ids().flat_map(of_symbol));
+        names.sort_unstable();
+        names.dedup_by(|a, b| {
+            (a.hash, a.symbol) == (b.hash, b.symbol) && self.raw_text(a.name) == self.raw_text(b.name)
+        });
+        names
+    }
+
+    /// The name and value of every local symbol outside `.tbss` and debug information, be it code or data.
+    pub(crate) fn loaded_locals(&self) -> Vec<(&str, u64)> {
+        let Ok(file) = Elf::parse(self.data()) else { return Vec::new() };
+        let is_loaded = |section| match section {
+            SymbolSection::Section(index) => file.section_by_index(index).is_ok_and(|it| takes_addresses(&it)),
+            other => other == SymbolSection::Absolute,
+        };
+        let locals = file.symbols().filter(|symbol| symbol.is_local() && is_loaded(symbol.section()));
+        locals.filter_map(|symbol| Some((symbol.name().ok()?, symbol.address()))).collect()
     }
 
     /// The names of a symbol, less their versions.
     pub(super) fn raw_names(&self, id: SymbolId) -> impl Iterator<Item = &str> {
-        self.entries(id).iter().map(|entry| unversioned(self.text(entry.name)))
+        self.entries(id).iter().map(|entry| self.raw_text(entry.name))
+    }
+
+    fn raw_text(&self, offset: u32) -> &str {
+        unversioned(self.text(offset))
     }
 
     fn entries(&self, id: SymbolId) -> &[Entry] {

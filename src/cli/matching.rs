@@ -40,9 +40,9 @@ impl Matching {
         self.read(source, weighting, destination)?.context(NEEDS_BINARY)
     }
 
-    /// For a command that has to see every run of the program, under any name, and that may link over it.
+    /// For a command that has to see every run of the program, under any name.
     pub fn require_all(&self, source: &Source, destination: &Destination) -> Result<Matched> {
-        let binary = Binary::copy_of(self.binary.as_ref().context(NEEDS_BINARY)?)?;
+        let binary = Binary::open(self.binary.as_ref().context(NEEDS_BINARY)?)?;
         self.match_to(binary, true, source, &Weighting::default(), destination)
     }
 

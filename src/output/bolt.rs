@@ -54,8 +54,11 @@ pub fn profile(branches: &Branches) -> Result<String, Error> {
     Ok(texts.concat())
 }
 
-/// BOLT's names of the symbols that ran. It numbers the local symbols of one name by their addresses.
+/// BOLT's names of the symbols that ran. It numbers the local symbols of one name by their values,
+/// data included, and passes over those whose value is 0.
 fn names(Branches { binary, execution, .. }: &Branches) -> HashMap<SymbolId, String> {
+    let mut locals = binary.loaded_locals();
+    locals.sort_unstable();
     let name = |symbol: SymbolId| {
         let alias = binary.aliases(symbol).min_by_key(|alias| (alias.name.is_empty(), alias.binding))?;
         let name = alias.name.replace('\\', r"\\").replace(' ', r"\ ");
@@ -65,10 +68,8 @@ fn names(Branches { binary, execution, .. }: &Branches) -> HashMap<SymbolId, Str
         if alias.binding != Binding::Local {
             return Some(name);
         }
-        let is_twin = |&other: &SymbolId| {
-            binary.aliases(other).any(|twin| twin.name == alias.name && twin.binding == Binding::Local)
-        };
-        let earlier = binary.symbols_named(alias.name).take_while(|&other| other < symbol).filter(is_twin).count();
+        let below = |value: u64| locals.partition_point(|&local| local < (alias.name, value));
+        let earlier = below(binary.symbol(symbol).address).saturating_sub(below(1));
         Some(format!("{name}/{}", earlier + 1))
     };
     let ran = binary.symbol_ids().filter(|symbol| execution.usage[symbol.index()].ran);

@@ -1,8 +1,8 @@
 //! Reading binaries.
 
-use regrind::binary::{Architecture, Binary, Binding, Execution, MatchOptions, demangle};
+use regrind::binary::{Architecture, Binary, Binding, Execution, LinkMap, MatchOptions, demangle};
 
-use crate::lab::{ADDRESSES, jobs, lab, only, program, record};
+use crate::lab::{ADDRESSES, build, jobs, lab, matched, only, program, record, usage};
 
 #[test]
 fn symbols_agree_with_nm() {
@@ -75,17 +75,26 @@ fn other_files_are_refused_for_what_they_are() {
 #[test]
 fn damage_anywhere_gives_an_error_or_a_consistent_result() {
     let Some(lab) = lab(&["gcc", "valgrind"]) else { return };
-    let intact = jobs(&lab, "app", &[]).data().to_vec();
-    let profile = record(&lab, "app", ADDRESSES);
+    let original = jobs(&lab, "app", &[]);
+    let (intact, profile) = (original.data().to_vec(), record(&lab, "app", ADDRESSES));
+    let main_cost = usage(&matched(&profile, &original), &original, "main").cost;
     let mut opened = 0;
     // The tables of symbols and sections are at the end.
     for at in (0..64).chain((intact.len() - 4000..intact.len() - 8).step_by(7)) {
         let mut bytes = intact.clone();
         bytes[at..at + 8].fill(0xff);
         let Ok(binary) = Binary::open(lab.write("app", bytes)) else { continue };
-        assert!(binary.symbol_ids().all(|id| binary.aliases(id).len() > 0));
-        if let Ok(execution) = Execution::of(&profile, &binary, &MatchOptions::default()) {
-            assert_eq!(execution.usage.len(), binary.symbols().len());
+        for id in binary.symbol_ids() {
+            let symbol = binary.symbol(id);
+            assert_eq!(binary.symbol_at(symbol.address), Some(id), "damage at {at}");
+            assert!(binary.symbols_named(binary.name(id)).any(|named| named == id), "damage at {at}");
+        }
+        let execution = Execution::of(&profile, &binary, &MatchOptions::default()).ok();
+        // Whatever else is damaged, an address match that finds `main` finds all of its cost.
+        if let Some(execution) = execution.filter(|execution| execution.addresses.is_some())
+            && let Some(main) = binary.symbols_named("main").next()
+        {
+            assert_eq!(execution.usage[main.index()].cost, main_cost, "damage at {at}");
         }
         opened += 1;
     }
@@ -100,4 +109,26 @@ fn names_are_demangled_for_display() {
     for plain in ["main", "_Z", "_R", "_ZN99é", ""] {
         assert_eq!(demangle(plain), plain);
     }
+}
+
+#[test]
+fn a_file_may_be_truncated_once_it_is_open() {
+    let Some(lab) = lab(&["gcc"]) else { return };
+    let binary = jobs(&lab, "app", &["-Wl,-Map=app.map"]);
+    let map = LinkMap::open(lab.path("app.map")).unwrap();
+    for name in ["app", "app.map"] {
+        lab.write(name, "");
+    }
+    assert_eq!(binary.name(only(&binary, "nickname")), "real");
+    assert!(map.input_sections(&binary).unwrap().iter().any(|input| input.name == ".text.startup"));
+}
+
+#[test]
+fn thousands_of_names_at_one_address_are_one_symbol() {
+    let Some(lab) = lab(&["gcc"]) else { return };
+    let labels = String::from_iter((0..30_000).map(|n| format!(".weak f{n}\n.type f{n},%function\nf{n}:\n")));
+    let source = lab.write("app.s", format!("{labels}.globl main\n.type main,%function\nmain: ret\n"));
+    let binary = build(&lab, "gcc", "app", &[&source]);
+    let main = only(&binary, "main");
+    assert!((0..30_000).all(|n| only(&binary, &format!("f{n}")) == main && binary.name(main) == "main"));
 }

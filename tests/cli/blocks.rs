@@ -125,12 +125,21 @@ fn clang_builds_the_predicted_layout() {
 #[test]
 fn bolt_takes_the_profile_of_every_function() {
     let twin = "static int __attribute__((noinline, used)) biased(int i) { return i; }";
-    let compiler = format!("echo '{twin}' > twin.c && gcc -Wl,--emit-relocs twin.c");
+    // BOLT numbers data too, which lld puts below the code, and thread-locals unless they are zeroed.
+    let data = "static const int __attribute__((used)) biased[4] = {1};";
+    let thread_local = "static __thread int __attribute__((used)) biased = 2, before = 1, after = 3;";
+    let zeroed = "static __thread int __attribute__((used)) biased;";
+    let compiler = format!(
+        "echo '{twin}' > twin.c && echo '{data}' > data.c && echo '{thread_local}' > thread.c && \
+         echo '{zeroed}' > zeroed.c && gcc -B. -fuse-ld=lld -Wl,--emit-relocs twin.c data.c thread.c zeroed.c"
+    );
     let Some(scratch) = build(&compiler, &["llvm-bolt"], ADDRESSES) else { return };
     let advice = scratch.regrind("blocks run.out -b app -f bolt -o app.fdata").succeeds().stderr;
-    assert!(scratch.read("app.fdata").contains("1 biased/2 0 0 5000\n"));
+    assert!(scratch.read("app.fdata").contains("1 biased/4 0 0 5000\n"));
     let log = scratch.shell(&format!("./{} 2>&1", advice.lines().last().unwrap().trim()));
     assert!(!log.contains("stale"), "{log}");
+    let listing = scratch.shell("./llvm-bolt app -o listed -data=app.fdata -print-cfg -print-only=biased/4");
+    assert!(listing.contains("Exec Count  : 5000"), "{listing}");
     let branches = log.lines().filter(|line| line.contains(": taken branches"));
     let counts = Vec::from_iter(branches.map(|line| line.split_whitespace().next().unwrap().parse::<u64>().unwrap()));
     assert!(counts[0] > 2 * ROUNDS && counts[1] < counts[0], "{log}");
