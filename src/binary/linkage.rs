@@ -2,10 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 use object::read::elf::Sym;
-use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, elf};
+use object::{LittleEndian as LE, Object, ObjectSymbol, ObjectSymbolTable, RelocationTarget, elf};
 
 use super::elf::Elf;
-use super::{Binary, SymbolId};
+use super::{Binary, Linker, SymbolId, Toolchain};
 
 /// The facts that decide whether a function can be replaced at link time.
 #[derive(Debug, Default)]
@@ -57,7 +57,7 @@ impl<'a> Linkage<'a> {
             }
         }
         linkage.called_by_loader.extend(called.into_iter().filter_map(|address| binary.symbol_starting_at(address)));
-        linkage.read_symbols(&file);
+        linkage.read_symbols(&file, Toolchain::of(binary).linker);
         linkage
     }
 
@@ -66,7 +66,7 @@ impl<'a> Linkage<'a> {
         self.shared_names.contains(&(name.as_bytes(), address))
     }
 
-    fn read_symbols(&mut self, file: &Elf<'a>) {
+    fn read_symbols(&mut self, file: &Elf<'a>, linker: Linker) {
         let table = file.elf_symbol_table();
         let name = |symbol| table.symbol_name(LE, symbol).unwrap_or_default();
         let sources = Vec::from_iter(table.iter().filter(|symbol| symbol.st_type() == elf::STT_FILE).map(name));
@@ -82,10 +82,9 @@ impl<'a> Linkage<'a> {
             }
         }
         // An optimiser's objects have one of these names, or with lld come after the C runtime's last.
-        let comment = file.section_by_name(".comment").and_then(|section| section.data().ok()).unwrap_or_default();
-        let by_lld = memchr::memmem::find(comment, b"LLD").is_some();
         let is_runtime = |source: &&[u8]| source.starts_with(b"crt");
-        let has_late_objects = by_lld && sources.iter().any(is_runtime) && !sources.last().is_some_and(is_runtime);
+        let has_late_objects =
+            linker == Linker::Lld && sources.iter().any(is_runtime) && !sources.last().is_some_and(is_runtime);
         self.link_time_optimised = has_late_objects
             || sources.iter().any(|source| matches!(*source, b"ld-temp.o" | b"<artificial>"))
             || sources.iter().rev().skip(1).any(|source| source.is_empty());

@@ -48,6 +48,7 @@ pub struct Data<'a> {
 /// The references of a whole binary.
 pub struct Links<'a> {
     data: Vec<Data<'a>>,
+    pointers: Vec<Reference>,
     from_code: Vec<Vec<Link<'a>>>,
     from_data: Vec<Vec<Link<'a>>>,
 }
@@ -83,7 +84,16 @@ impl<'a> Links<'a> {
             };
             resolver.links(within(&pointers, data.range.clone(), |pointer| pointer.from).iter().filter(counts))
         });
-        Self { data, from_code, from_data }
+        Self { data, pointers, from_code, from_data }
+    }
+
+    /// What a function refers to, with the address of each instruction. This decodes it again.
+    pub fn with_addresses(&self, binary: &'a Binary, linkage: &Linkage<'a>, symbol: SymbolId) -> Vec<(u64, Link<'a>)> {
+        let resolver = Resolver { binary, linkage, pointers: &self.pointers, data: &self.data };
+        let mut links = Vec::new();
+        binary
+            .references(symbol, |reference| links.extend(resolver.link(&reference).map(|link| (reference.from, link))));
+        links
     }
 
     /// What a function or a stretch of data refers to, by the rising address of the reference.
@@ -162,15 +172,16 @@ fn cut_data<'a>(binary: &'a Binary, referred: impl Iterator<Item = u64>) -> Vec<
 
 impl<'a> Resolver<'a, '_> {
     fn links<'r>(&self, references: impl Iterator<Item = &'r Reference>) -> Vec<Link<'a>> {
-        let link = |reference: &Reference| {
-            let through_slot = || matches!(self.binary.bytes(reference.from, 2), Some([0xff, 0x15 | 0x25]));
-            let is_call =
-                reference.kind == ReferenceKind::Branch || reference.kind == ReferenceKind::Access && through_slot();
-            Some(Link { target: self.target(reference.to)?, is_call })
-        };
-        let mut links = Vec::from_iter(references.filter_map(link));
+        let mut links = Vec::from_iter(references.filter_map(|reference| self.link(reference)));
         links.dedup();
         links
+    }
+
+    fn link(&self, reference: &Reference) -> Option<Link<'a>> {
+        let through_slot = || matches!(self.binary.bytes(reference.from, 2), Some([0xff, 0x15 | 0x25]));
+        let is_call =
+            reference.kind == ReferenceKind::Branch || reference.kind == ReferenceKind::Access && through_slot();
+        Some(Link { target: self.target(reference.to)?, is_call })
     }
 
     fn target(&self, address: u64) -> Option<Target<'a>> {

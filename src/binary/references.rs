@@ -74,6 +74,8 @@ impl Binary {
         let in_place = !self.is_pie() || self.sections().iter().any(|section| section.name == ".relr.dyn");
         let holds_pointers = |section: &&Section| {
             section.name.starts_with(".data")
+                // A program names its own sections without a dot, as glibc does for the methods of streams.
+                || section.writable && !section.name.starts_with('.')
                 || section.name == ".got"
                 || !self.is_pie() && section.name.starts_with(".rodata")
         };

@@ -47,6 +47,9 @@ pub enum Error {
     /// A function that ran only inlined would be replaced there too.
     #[error("{} was linked with LTO, and only debug information tells which functions ran inlined; build it with -g, or without -flto", .0.display())]
     HiddenInlining(std::path::PathBuf),
+    /// mold marks every function as local, and would leave wild pointers to removed ones.
+    #[error("{} was linked with mold, which cannot replace functions; link it with lld or GNU ld, and profile that", .0.display())]
+    LinkedByMold(std::path::PathBuf),
     /// The profile has no branch counts.
     #[error(
         "the profile has no jumps; record with --dump-instr=yes --collect-jumps=yes, as `regrind record --for layout` does"

@@ -16,7 +16,7 @@ use object::archive::{MAGIC, THIN_MAGIC};
 use super::Error;
 use crate::id::id;
 use container::Container;
-pub(crate) use hollow::Hollow;
+pub(crate) use hollow::{Hollow, StubTable};
 
 const ELF: &[u8] = b"\x7fELF";
 /// Bare, and in Apple's wrapper.
@@ -194,11 +194,11 @@ impl<'a> Archive<'a> {
     }
 }
 
-/// A copy of an object or archive in which these functions, by member, jump into the table of that name.
+/// A copy of an object or archive in which these functions, by member, jump into the table of stubs.
 pub(crate) fn hollowed(
     path: &Path,
     wanted: &BTreeMap<Option<&str>, Vec<Hollow>>,
-    table: &str,
+    table: StubTable,
 ) -> Result<Vec<u8>, Error> {
     let data = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
     let member =

@@ -3,8 +3,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::LinkMap;
-use regrind::output::linker::{self, LocalRemoval, shell_word};
+use regrind::binary::{LinkMap, Linker};
+use regrind::output::linker::{self, InputCopy, shell_word};
 use regrind::output::views;
 use regrind::plan::trim::{self, Fate, Keep, Removal, Survey};
 use regrind::profile::Pattern;
@@ -12,7 +12,7 @@ use regrind::profile::Pattern;
 use crate::cli::destination::{Destination, Limit, RowFormat, replace};
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::source::Source;
-use crate::cli::verify::{Round, Verify};
+use crate::cli::verify::{Prediction, Round, Verify};
 use crate::cli::{REJECTED, linking, messages};
 
 /// Find the code that never ran, and build it for size or remove it
@@ -125,6 +125,9 @@ impl Trim {
     fn report(&self, survey: &Survey, keep: &Keep, format: RowFormat) -> Result<()> {
         let removal = self.removal(survey, keep);
         removal.warnings.iter().for_each(|warning| messages::warning(warning));
+        if let Err(obstacle) = survey.check_strict() {
+            messages::warning(&format!("--format strict would refuse: {obstacle}"));
+        }
         let cold = survey.cold_functions(keep, &mut Vec::new());
         self.destination.document(&views::trim(survey, &removal, &cold, self.limit.rows(format)), format)
     }
@@ -137,7 +140,7 @@ impl Trim {
         }
         warnings.iter().for_each(|warning| messages::warning(warning));
         let folder = linking::absolute_folder(&self.destination)?;
-        linking::write_files(&folder, linker::optsize_files(&functions))?;
+        linking::write_files(&folder, linker::optsize_files(&functions, survey.toolchain(), &folder))?;
         let [clang, rustc] = ["compile", "rustc"].map(|name| shell_word(&format!("@{folder}/{name}.rsp")).into_owned());
         let count = functions.len();
         messages::note(&format!(
@@ -149,20 +152,27 @@ impl Trim {
     fn strict(&self, survey: &Survey, mut keep: Keep) -> Result<ExitCode> {
         survey.check_strict()?;
         let folder = linking::absolute_folder(&self.destination)?;
-        self.write_strict(survey, &keep, &folder)?;
-        let Some((link, workload)) = self.verify.commands() else {
+        ensure!(
+            !self.locals || linker::can_be_remapped(&folder),
+            "no linker can be pointed at copies of objects in {folder}; choose an -o without any of = # * ? [ {{ \\"
+        );
+        let mut prediction = self.write_strict(survey, &keep, &folder)?;
+        let Some(commands) = self.verify.commands() else {
             linking::advise_response_file(linking::WITH_SECTIONS, &folder);
+            if self.locals && survey.toolchain().linker != Linker::Lld && survey.toolchain().clang.is_some() {
+                messages::note("with clang and GNU ld, link.rsp has to stand before the objects and any -L");
+            }
             messages::warning("code can depend on addresses or timing; check the result with --link and --verify");
             return Ok(ExitCode::SUCCESS);
         };
-        if !link.contains("link.rsp") {
-            messages::warning("the --link command does not name link.rsp; it has to link with that file each time");
-        }
         let mut cause = format!("functions still trapped after {} links; run it again to go on", self.verify.rounds);
         for _ in 0..self.verify.rounds {
-            let trapped = match self.verify.round(link, workload)? {
-                Round::Clean => {
-                    messages::note(&format!("verified: {} clean runs in a row", self.verify.runs));
+            let trapped = match self.verify.round(commands, &folder, &prediction)? {
+                Round::Clean(after) => {
+                    let (runs, before) = (self.verify.runs, prediction.before);
+                    messages::note(&format!(
+                        "verified: {runs} clean runs in a row; the code went from {before} to {after} bytes"
+                    ));
                     return Ok(ExitCode::SUCCESS);
                 }
                 Round::Failed(failure) => {
@@ -181,29 +191,36 @@ impl Trim {
                 String::from_iter(text.lines().chain(trapped.iter().map(String::as_str)).flat_map(|line| [line, "\n"]));
             replace(&self.keep_path().unwrap_or_default(), |out| out.write_all(text.as_bytes()))?;
             keep.lines.extend(trapped);
-            self.write_strict(survey, &keep, &folder)?;
+            prediction = self.write_strict(survey, &keep, &folder)?;
         }
         messages::error(&format!("not verified: {cause}"));
         Ok(REJECTED.into())
     }
 
-    fn write_strict(&self, survey: &Survey, keep: &Keep, folder: &str) -> Result<()> {
-        let (removal, mut copies) = (self.removal(survey, keep), Vec::new());
+    fn write_strict(&self, survey: &Survey, keep: &Keep, folder: &str) -> Result<Prediction> {
+        let (binary, removal) = (survey.binary(), self.removal(survey, keep));
         removal.warnings.iter().for_each(|warning| messages::warning(warning));
-        for (number, (file, locals)) in LocalRemoval::all(survey, &removal).into_iter().enumerate() {
-            let bytes = locals.apply(&self.find_input(file).unwrap_or_else(|| file.into()))?;
-            let copy = format!("{folder}/{number}-{}", file.rsplit('/').next().unwrap_or(file));
-            replace(Path::new(&copy), |out| out.write_all(&bytes))?;
-            copies.push((file, copy));
+        let copies = InputCopy::all(survey, &removal);
+        for copy in &copies {
+            let bytes = copy.contents(&self.find_input(copy.original).unwrap_or_else(|| copy.original.into()))?;
+            let path = PathBuf::from(copy.path(folder));
+            let parent = path.parent().unwrap_or(Path::new(folder));
+            std::fs::create_dir_all(parent).with_context(|| format!("cannot make {}", parent.display()))?;
+            replace(&path, |out| out.write_all(&bytes))?;
         }
-        linking::write_files(folder, linker::strict_files(&removal, folder, &copies))?;
-        let removed = survey.never_run().filter(|symbol| removal.fates[symbol.index()] == Some(Fate::Removed));
-        let bytes: u64 = removed.clone().map(|symbol| survey.binary().symbol(symbol).size).sum();
-        messages::note(&format!(
-            "removing {} functions, {bytes} bytes; {} leave a stub",
-            removed.count(),
-            removal.stubs.len()
-        ));
-        Ok(())
+        linking::write_files(folder, linker::strict_files(&removal, survey.toolchain(), folder, &copies))?;
+
+        let [removed, shared] = [Fate::Removed, Fate::SharedSection].map(|fate| removal.bytes(binary, fate));
+        let count = removal.fates.iter().filter(|&&fate| fate == Some(Fate::Removed)).count();
+        let stubs = removal.stubs.len();
+        messages::note(&format!("removing {count} functions, an estimated {removed} bytes; {stubs} leave a stub"));
+        // Assembly and the C runtime have a few such functions in any build.
+        if shared > removed / 10 {
+            messages::warning(&format!(
+                "{shared} bytes that never ran stay, since they share a section with other code; compile with \
+                 -ffunction-sections, and profile again"
+            ));
+        }
+        Ok(Prediction { before: binary.code_size(), removed, added: linker::stub_bytes(&removal) })
     }
 }

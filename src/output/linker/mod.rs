@@ -14,6 +14,7 @@
 
 mod flags;
 mod naming;
+mod optsize;
 mod packing;
 mod quoting;
 mod sections;
@@ -25,11 +26,12 @@ mod trimming;
 use std::borrow::Cow;
 
 pub use naming::{Error, linkable};
+pub use optsize::optsize_files;
 pub use packing::{lld_files, script};
 pub use quoting::shell_word;
 pub use staleness::Fit;
 pub use trap::TRAP_MESSAGE;
-pub use trimming::{LocalRemoval, input_file, optsize_files, strict_files};
+pub use trimming::{InputCopy, can_be_remapped, dependency_file_option, input_file, strict_files, stub_bytes};
 
 /// A kind of file that a linker takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

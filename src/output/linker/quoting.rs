@@ -21,7 +21,7 @@ pub(super) fn script_pattern(glob: String) -> Option<String> {
 }
 
 /// One argument in a response file of gcc or clang.
-fn response_word(text: &str) -> Cow<'_, str> {
+pub(super) fn response_word(text: &str) -> Cow<'_, str> {
     match is_plain(text, "._-+=,/:$") {
         true => text.into(),
         false => format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"")).into(),

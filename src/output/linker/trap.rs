@@ -59,6 +59,11 @@ pub(super) fn symbol(stub: usize) -> String {
     format!("__regrind_removed_{stub}")
 }
 
+/// The bytes of code in an object with this many stubs.
+pub(super) fn code_size(stubs: usize) -> u64 {
+    ROUTINE.concat().len() as u64 + STUB_SIZE * stubs as u64
+}
+
 /// An object with one stub for each name. The names are sorted, and hold no line end.
 pub(super) fn object<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> Vec<u8> {
     let mut code = ROUTINE.concat();

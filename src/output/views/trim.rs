@@ -19,25 +19,27 @@ pub fn trim<'a>(survey: &'a Survey, removal: &Removal, cold: &[SymbolId], limit:
     let binary = survey.binary();
     let size = |symbol: SymbolId| Cost::from(binary.symbol(symbol).size);
     let fate = |symbol: SymbolId| removal.fates[symbol.index()];
-    let bytes = |wanted: &dyn Fn(Fate) -> bool| -> Cost {
-        binary.symbol_ids().filter(|&symbol| fate(symbol).is_some_and(wanted)).map(size).sum()
-    };
-    let (code, never_run): (Cost, _) = (binary.symbol_ids().map(size).sum(), bytes(&|_| true));
-    let [removed, local] = [Fate::Removed, Fate::Local].map(|wanted| bytes(&|fate| fate == wanted));
+    let (code, never_run): (Cost, Cost) = (binary.symbol_ids().map(size).sum(), survey.never_run().map(size).sum());
+    let [removed, local, shared] =
+        [Fate::Removed, Fate::Local, Fate::SharedSection].map(|fate| Cost::from(removal.bytes(binary, fate)));
     let optsize = cold.iter().copied().map(size).sum::<Cost>() * OPTSIZE_PERCENT / 100;
     let (all, count) = (binary.symbols().len(), survey.never_run().count());
     let share = |bytes: Cost| format!("{} bytes ({:.1}%)", grouped(bytes), percent(bytes, code.max(1)));
-    let heading = vec![
+    let mut heading = vec![
         format!("Code: {} bytes in {} functions", grouped(code), grouped(all as Cost)),
         format!("Never ran: {} in {} functions", share(never_run), grouped(count as Cost)),
         format!("--format optsize would save an estimated {}", share(optsize)),
-        format!("--format strict would save {}, and the data that only this code uses", share(removed)),
+        format!("--format strict would save an estimated {}, and the data that only this code uses", share(removed)),
         format!(
             "  It would keep {} on purpose, and {} that are local",
-            share(never_run - removed - local),
+            share(never_run - removed - local - shared),
             share(local)
         ),
     ];
+    if shared > 0 {
+        heading
+            .push(format!("  Another {} share a section with code that stays; see -ffunction-sections", share(shared)));
+    }
     let facts = [
         ("code_bytes", code),
         ("code_functions", all as Cost),
@@ -46,6 +48,7 @@ pub fn trim<'a>(survey: &'a Survey, removal: &Removal, cold: &[SymbolId], limit:
         ("optsize_saving_estimate", optsize),
         ("strict_saving", removed),
         ("local_bytes", local),
+        ("shared_section_bytes", shared),
     ];
 
     let group =
@@ -83,6 +86,7 @@ pub fn trim<'a>(survey: &'a Survey, removal: &Removal, cold: &[SymbolId], limit:
         let kept = match fate(symbol) {
             Some(Fate::Kept(reason)) => Some(reason.as_str()),
             Some(Fate::Local) => Some("local"),
+            Some(Fate::SharedSection) => Some("section"),
             Some(Fate::Removed) | None => None,
         };
         row![demangle(binary.name(symbol)), binary.name(symbol), names[symbol.index()].clone(), size(symbol), kept]

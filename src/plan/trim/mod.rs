@@ -1,7 +1,9 @@
 //! Finds the code that never ran, and decides what can be made smaller or removed.
 
+mod gc;
 mod keep;
 mod optsize;
+mod sections;
 mod strict;
 mod trust;
 
@@ -11,30 +13,29 @@ pub use keep::{Keep, Reason};
 pub use strict::{Fate, Removal, Stub};
 pub use trust::doubt;
 
+use sections::InputSections;
+
 use super::Error;
-use crate::binary::{Alias, Binary, Body, Execution, Inlined, LinkMap, Linkage, Links, Pieces, SymbolId, owner};
+use crate::binary::{
+    Addresses, Alias, Binary, Body, Execution, Inlined, LinkMap, Linkage, Links, SymbolId, Toolchain, owner,
+};
 use crate::parallel;
 
 /// What is known of a binary's functions, whatever is then done with them.
 pub struct Survey<'a> {
     binary: &'a Binary,
+    /// Empty if the profile has none.
+    addresses: Addresses,
     linkage: Linkage<'a>,
     links: Links<'a>,
     inlined: Inlined,
     /// For each symbol: whether any part of its function ran, and why it has to stay if not.
     ran: Vec<bool>,
     reasons: Vec<Option<Reason>>,
-    /// Empty without a link map.
-    homes: Vec<Home>,
-}
-
-/// Where a link map has a symbol.
-#[derive(Clone, Default)]
-struct Home {
-    object: Option<Box<str>>,
-    /// Whether its section holds no other symbol, and whether it holds one that ran.
-    alone: bool,
-    beside_run: bool,
+    toolchain: Toolchain,
+    sections: InputSections,
+    /// For each symbol, whether its section holds code that ran.
+    beside_run: Vec<bool>,
 }
 
 impl<'a> Survey<'a> {
@@ -45,10 +46,27 @@ impl<'a> Survey<'a> {
             let any = body.parts.iter().any(|part| ran[part.index()]);
             body.parts.iter().for_each(|part| ran[part.index()] = any);
         }
-        let homes = map.map(|map| homes(binary, map, &ran)).transpose()?.unwrap_or_default();
+        let toolchain = Toolchain::of(binary);
+        let sections = match map {
+            Some(map) => InputSections::from_map(binary, map)?,
+            None => InputSections::from_padding(binary, toolchain.linker),
+        };
+        let beside_run = sections.spread(&ran);
         let (linkage, inlined) = parallel::join(|| Linkage::of(binary), || Inlined::that_ran(binary, execution));
         let links = Links::of(binary, &linkage);
-        let mut survey = Self { binary, linkage, links, inlined, ran, reasons: Vec::new(), homes };
+        let addresses = execution.addresses.clone().unwrap_or_default();
+        let mut survey = Self {
+            binary,
+            addresses,
+            linkage,
+            links,
+            inlined,
+            ran,
+            reasons: Vec::new(),
+            toolchain,
+            sections,
+            beside_run,
+        };
         survey.reasons = keep::unvouched(&survey);
         Ok(survey)
     }
@@ -70,7 +88,17 @@ impl<'a> Survey<'a> {
 
     /// A symbol's object file in the link map.
     pub fn object(&self, symbol: SymbolId) -> Option<&str> {
-        self.homes.get(symbol.index())?.object.as_deref()
+        self.sections.object(symbol)
+    }
+
+    /// Whether the link map shows a symbol in one section with code that ran.
+    fn is_known_beside_run(&self, symbol: SymbolId) -> bool {
+        self.beside_run[symbol.index()] && !self.sections.are_guessed()
+    }
+
+    /// The tools that made the binary.
+    pub fn toolchain(&self) -> Toolchain {
+        self.toolchain
     }
 
     /// The crate or outermost namespace of a symbol, or else the source file of a local one.
@@ -82,17 +110,4 @@ impl<'a> Survey<'a> {
             None => self.binary.aliases(symbol).filter(is_static).find_map(|alias| alias.file).map(Cow::from),
         }
     }
-}
-
-fn homes(binary: &Binary, map: &LinkMap, ran: &[bool]) -> Result<Vec<Home>, Error> {
-    let pieces = Pieces::new(binary, Some(map))?;
-    let places = Vec::from_iter(
-        binary.symbol_ids().map(|symbol| (pieces.at(binary.symbol(symbol).address), ran[symbol.index()])),
-    );
-    let homes = places.chunk_by(|a, b| a.0.is_some() && a.0 == b.0).flat_map(|symbols| {
-        let object = symbols[0].0.and_then(|piece| pieces.get(piece).object).map(Box::from);
-        let home = Home { object, alone: symbols.len() == 1, beside_run: symbols.iter().any(|&(_, ran)| ran) };
-        std::iter::repeat_n(home, symbols.len())
-    });
-    Ok(homes.collect())
 }

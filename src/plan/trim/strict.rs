@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Error, Keep, Reason, Survey, keep};
-use crate::binary::{Architecture, Body, Kind, SymbolId, Target};
+use crate::binary::{Architecture, Binary, Body, Linker, SymbolId, Target};
 
 /// Few object files have more code than this.
 const LARGE_OBJECT: u64 = 1 << 20;
@@ -15,8 +15,10 @@ pub enum Fate {
     Removed,
     /// It stays on purpose.
     Kept(Reason),
-    /// It stays because no linker input can replace it: it is local, or shares its section with code that ran.
+    /// It stays because no linker input can replace it: it is local.
     Local,
+    /// It stays because other code in its section does, as without `-ffunction-sections`.
+    SharedSection,
 }
 
 /// What takes the place of a removed function.
@@ -45,11 +47,22 @@ pub struct Removal<'a> {
     pub warnings: Vec<String>,
 }
 
+impl Removal<'_> {
+    /// The bytes of the functions that have this fate.
+    pub fn bytes(&self, binary: &Binary, wanted: Fate) -> u64 {
+        let functions = binary.symbols().iter().zip(&self.fates);
+        functions.filter(|&(_, &fate)| fate == Some(wanted)).map(|(symbol, _)| symbol.size).sum()
+    }
+}
+
 impl<'a> Survey<'a> {
     /// Refuses a binary that a strict link would break.
     pub fn check_strict(&self) -> Result<(), Error> {
         if self.binary.architecture() != Architecture::X86_64 {
             return Err(Error::NeedsX86("strict trimming"));
+        }
+        if self.toolchain.linker == Linker::Mold {
+            return Err(Error::LinkedByMold(self.binary.path().into()));
         }
         if self.linkage.link_time_optimised && !self.inlined.is_complete {
             return Err(Error::HiddenInlining(self.binary.path().into()));
@@ -59,7 +72,7 @@ impl<'a> Survey<'a> {
 
     /// Plans a strict link. A local function goes too if its object file `can_be_copied`.
     pub fn removal(&self, keep: &Keep, can_be_copied: impl Fn(&str) -> bool) -> Removal<'a> {
-        let (Self { binary, linkage, links, .. }, mut warnings) = (self, Vec::new());
+        let (Self { binary, links, .. }, mut warnings) = (self, Vec::new());
         let reasons = keep::with_asked(self, keep, &mut warnings);
         let mut stubs = HashMap::default();
         for symbol in Body::all(binary).iter().map(Body::symbol) {
@@ -68,25 +81,18 @@ impl<'a> Survey<'a> {
             }
         }
 
-        // This follows the linker's garbage collection. What it misses only stays in the binary.
-        let beside_run = |symbol: &SymbolId| self.homes.get(symbol.index()).is_some_and(|home| home.beside_run);
-        let code = binary.symbol_ids().filter(|symbol| self.ran[symbol.index()] || beside_run(symbol));
-        let code =
-            code.chain(linkage.exports.iter().chain(&linkage.called_by_loader).chain(&linkage.resolvers).copied());
-        // A variable may share its section with one that is needed, but a virtual table never does.
-        let data = links.all_data().filter(|(_, data)| match (data.kind, data.name) {
-            (Some(Kind::ReadOnly | Kind::Relocated), Some(name)) if name.starts_with("_ZT") => false,
-            (kind, name) => kind.is_none() || name.is_some(),
-        });
-        let roots = code.map(Target::Code).chain(data.map(|(id, _)| Target::Data(id)));
-        let roots = Vec::from_iter(roots);
+        let roots = self.gc_roots();
+        let stays = self.survivors(&roots, |symbol| stubs.contains_key(&symbol));
+        let fate = |symbol: SymbolId| match reasons[symbol.index()] {
+            _ if self.ran[symbol.index()] => None,
+            _ if !stays[symbol.index()] => Some(Fate::Removed),
+            Some(reason) => Some(Fate::Kept(reason)),
+            None if self.sections.members(symbol).len() > 1 => Some(Fate::SharedSection),
+            None => Some(Fate::Local),
+        };
+        let fates = binary.symbol_ids().map(fate).collect();
+
         let is_stub = |target: Target| matches!(target, Target::Code(symbol) if stubs.contains_key(&symbol));
-        let mut fates = Vec::from_iter(self.ran.iter().map(|&ran| (!ran).then_some(Fate::Removed)));
-        for symbol in links.reach(roots.iter().copied(), |_, target| !is_stub(target)) {
-            if !self.ran[symbol.index()] && !stubs.contains_key(&symbol) {
-                fates[symbol.index()] = Some(reasons[symbol.index()].map_or(Fate::Local, Fate::Kept));
-            }
-        }
         // With -fno-semantic-interposition, a call within an object passes the symbol by. Its callees then need stubs.
         let may_stay = |from: Option<Target>, target: Target| match (from, target) {
             (Some(Target::Code(caller)), Target::Code(callee)) => {
@@ -94,6 +100,10 @@ impl<'a> Survey<'a> {
             }
             _ => false,
         };
+        // What the code that stays refers to needs its stub, even if that code is itself replaced.
+        let staying = binary.symbol_ids().filter(|symbol| stays[symbol.index()]);
+        let referred = staying.flat_map(|symbol| links.from(Target::Code(symbol))).map(|link| link.target);
+        let roots = roots.into_iter().chain(referred);
         let reached = links.reach(roots, |from, target| !is_stub(target) || may_stay(from, target));
         let mut needed = Vec::from_iter(reached.into_iter().filter_map(|symbol| stubs.remove(&symbol)));
         needed.sort_by_key(|stub| stub.name);
@@ -107,15 +117,15 @@ impl<'a> Survey<'a> {
 
     /// `None` if the function cannot be replaced.
     fn stub(&self, symbol: SymbolId, can_be_copied: impl Fn(&str) -> bool) -> Option<Stub<'a>> {
-        let (binary, home) = (self.binary, self.homes.get(symbol.index()));
+        let binary = self.binary;
         // A script can spell no quote, and `@` would be taken for a version.
         let is_plain = |name: &str| !name.is_empty() && !name.contains(|c: char| c.is_control() || "\"\\@".contains(c));
-        if home.is_some_and(|home| home.beside_run) || !binary.aliases(symbol).all(|alias| is_plain(alias.name)) {
+        if self.is_known_beside_run(symbol) || !binary.aliases(symbol).all(|alias| is_plain(alias.name)) {
             return None;
         }
         let is_shared = |name: &&str| self.linkage.is_shared(name, binary.symbol(symbol).address);
         let shared_names = Vec::from_iter(binary.aliases(symbol).map(|alias| alias.name).filter(is_shared));
-        let is_hollowed = home.is_some_and(|home| home.alone)
+        let is_hollowed = self.sections.members(symbol).len() == 1
             && self.object(symbol).is_some_and(&can_be_copied)
             && !self.links.from(Target::Code(symbol)).is_empty();
         let is_exported = self.linkage.exports.contains(&symbol);

@@ -35,7 +35,8 @@ impl Keeper<'_, '_> {
     pub(super) fn exit_handlers(&self) -> Vec<SymbolId> {
         let callers = self.survey.binary.symbol_ids().filter(|&symbol| self.ran(symbol));
         let calls = callers.flat_map(|symbol| self.links(symbol).split_inclusive(|link| link.is_call));
-        let registering = calls.filter(|links| links.last().is_some_and(|call| self.is_one_of(call, EXIT_SETTERS)));
+        let registering =
+            calls.filter(|links| links.last().is_some_and(|call| self.is_one_of(call.target, EXIT_SETTERS)));
         // The other arguments are an object and the handle of its library.
         registering.flat_map(|links| links.iter().rev().take(4)).filter_map(|link| self.handler(link)).collect()
     }

@@ -1,5 +1,6 @@
 //! The functions that stay although they did not run.
 
+mod control_flow;
 mod handlers;
 mod hashing;
 mod processor;
@@ -135,18 +136,20 @@ impl<'s, 'a> Keeper<'s, 'a> {
         self.survey.links.from(Target::Code(symbol))
     }
 
-    /// Keeps `roots` and what they lead to. Handlers of errors and signals reach the rare paths of what did run, too.
     fn keep(&mut self, reason: Reason, roots: Vec<SymbolId>) {
-        let (Survey { binary, links, .. }, starts) = (self.survey, HashSet::from_iter(roots.iter().copied()));
+        self.keep_targets(reason, roots.into_iter().map(Target::Code).collect());
+    }
+
+    /// Keeps `roots` and what they lead to. Handlers of errors and signals reach the rare paths of what did run, too.
+    fn keep_targets(&mut self, reason: Reason, roots: Vec<Target<'a>>) {
+        let Survey { binary, links, .. } = self.survey;
         let is_rare_path = matches!(reason, Reason::Unwinding | Reason::Signal);
         let is_backtrace = |symbol| reason != Reason::Asked && BACKTRACE.is_match(binary.name(symbol));
-        let enter = |_: Option<Target>, target: Target| match target {
-            Target::Code(symbol) => {
-                !is_backtrace(symbol) && (is_rare_path || !self.ran(symbol) || starts.contains(&symbol))
-            }
-            _ => true,
+        let enter = |from: Option<Target>, target: Target| match target {
+            Target::Code(symbol) => !is_backtrace(symbol) && (is_rare_path || !self.ran(symbol) || from.is_none()),
+            _ => reason != Reason::Unwinding || !self.only_resets_table(from, target),
         };
-        for symbol in links.reach(roots.iter().map(|&root| Target::Code(root)), enter) {
+        for symbol in links.reach(roots, enter) {
             if !is_backtrace(symbol) {
                 self.reasons[symbol.index()].get_or_insert(reason);
             }
@@ -158,8 +161,8 @@ impl<'s, 'a> Keeper<'s, 'a> {
         self.survey.binary.symbol_ids().filter(move |&symbol| self.links(symbol).iter().any(calls))
     }
 
-    fn is_one_of(&self, link: &Link, names: &[&str]) -> bool {
-        match link.target {
+    fn is_one_of(&self, target: Target, names: &[&str]) -> bool {
+        match target {
             Target::Import(name) => names.contains(&name),
             Target::Code(callee) => self.survey.binary.aliases(callee).any(|alias| names.contains(&alias.name)),
             Target::Data(_) => false,
@@ -167,7 +170,7 @@ impl<'s, 'a> Keeper<'s, 'a> {
     }
 
     fn refers_to(&self, symbol: SymbolId, names: &[&str]) -> bool {
-        self.links(symbol).iter().any(|link| self.is_one_of(link, names))
+        self.links(symbol).iter().any(|link| self.is_one_of(link.target, names))
     }
 
     /// Keeps `seeds` and what they call, up to `depth` calls away.

@@ -1,5 +1,9 @@
 //! Finds code that never ran, and links or compiles real programs with the result.
 
+mod exceptions;
+mod linkers;
+mod optsize;
+
 use serde_json::Value;
 
 use crate::support::{ADDRESSES, Scratch};
@@ -9,7 +13,7 @@ const MESSAGE: &str = "regrind: removed function called: ";
 
 fn build(scratch: Option<Scratch>, compiler: &str, link: &str) -> Option<Scratch> {
     let scratch = scratch?;
-    scratch.write("idle.c", include_str!("programs/idle.c"));
+    scratch.write("idle.c", include_str!("../programs/idle.c"));
     scratch.shell(&format!("{compiler} {FLAGS} -c idle.c && ar rc libidle.a idle.o"));
     scratch.shell(&format!("{compiler} -B. {link} -Wl,--gc-sections,-Map=app.map -o app"));
     scratch.record("./app", ADDRESSES);
@@ -212,21 +216,6 @@ fn rust_still_panics_properly() {
     assert!(outcome(&scratch, "RUST_BACKTRACE=0 ./small panic").ends_with("\n101\n"));
     assert!(outcome(&scratch, "./small float").starts_with(MESSAGE));
     assert!(2 * size(&scratch, "small") < size(&scratch, "app"));
-}
-
-#[test]
-fn optsize_shrinks_only_what_never_ran() {
-    let Some(scratch) = build(Scratch::with_recent_clang(), "./clang -gdwarf-4", "idle.o") else { return };
-    scratch.regrind("trim run.out -b app -f optsize -o out").succeeds();
-    assert!(!scratch.read("out/compile.rsp").contains("inlined"));
-    assert_eq!(scratch.shell(&format!("./clang {FLAGS} @out/compile.rsp idle.c -o small 2>&1")), "");
-    assert_eq!(scratch.shell("./small idle"), scratch.shell("./app idle"));
-    let bytes = |name: &str| {
-        ["app", "small"].map(|program| scratch.shell(&format!("nm -S {program} | grep ' {name}$' | cut -d' ' -f2")))
-    };
-    assert_eq!(bytes("busy")[1], bytes("busy")[0]);
-    assert!(bytes("idle")[1] < bytes("idle")[0] && bytes("idle_local")[1] < bytes("idle_local")[0]);
-    scratch.shell("echo 'fn main() {}' | rustc - @out/rustc.rsp -o rust");
 }
 
 #[test]
