@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -117,9 +118,28 @@ impl Trim {
         [PathBuf::from(file), beside_map].into_iter().find(|path| path.is_file())
     }
 
+    fn can_be_copied(&self, object: &str) -> bool {
+        linker::input_file(object).is_some_and(|(file, _)| self.find_input(file).is_some())
+    }
+
+    fn warn_of_missing_inputs(&self, survey: &Survey) {
+        if !self.locals {
+            return;
+        }
+        let objects = BTreeSet::from_iter(survey.never_run().filter_map(|symbol| survey.object(symbol)));
+        let missing = Vec::from_iter(objects.into_iter().filter(|object| !self.can_be_copied(object)));
+        if let Some(first) = missing.first() {
+            messages::warning(&format!(
+                "local functions stay in {} of the objects, such as {first}, which are gone or have one of {} in \
+                 their paths",
+                missing.len(),
+                linker::UNMAPPABLE_LETTERS
+            ));
+        }
+    }
+
     fn removal<'a>(&self, survey: &Survey<'a>, keep: &Keep) -> Removal<'a> {
-        survey
-            .removal(keep, |object| linker::input_file(object).is_some_and(|(file, _)| self.find_input(file).is_some()))
+        survey.removal(keep, |object| self.can_be_copied(object))
     }
 
     fn report(&self, survey: &Survey, keep: &Keep, format: RowFormat) -> Result<()> {
@@ -143,8 +163,9 @@ impl Trim {
         linking::write_files(&folder, linker::optsize_files(&functions, survey.toolchain(), &folder))?;
         let [clang, rustc] = ["compile", "rustc"].map(|name| shell_word(&format!("@{folder}/{name}.rsp")).into_owned());
         let count = functions.len();
+        let version = survey.toolchain().clang.map(|version| format!("-{version}")).unwrap_or_default();
         messages::note(&format!(
-            "to build {count} functions for size, compile with one of\n  clang ... {clang}\n  cargo rustc --release -- {rustc}"
+            "to build {count} functions for size, compile with one of\n  clang{version} ... {clang}\n  cargo rustc --release -- {rustc}"
         ));
         Ok(())
     }
@@ -154,8 +175,10 @@ impl Trim {
         let folder = linking::absolute_folder(&self.destination)?;
         ensure!(
             !self.locals || linker::can_be_remapped(&folder),
-            "no linker can be pointed at copies of objects in {folder}; choose an -o without any of = # * ? [ {{ \\"
+            "no linker can be pointed at copies of objects in {folder}; choose an -o without any of {}",
+            linker::UNMAPPABLE_LETTERS
         );
+        self.warn_of_missing_inputs(survey);
         let mut prediction = self.write_strict(survey, &keep, &folder)?;
         let Some(commands) = self.verify.commands() else {
             linking::advise_response_file(linking::WITH_SECTIONS, &folder);

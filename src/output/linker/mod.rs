@@ -31,7 +31,9 @@ pub use packing::{lld_files, script};
 pub use quoting::shell_word;
 pub use staleness::Fit;
 pub use trap::TRAP_MESSAGE;
-pub use trimming::{InputCopy, can_be_remapped, dependency_file_option, input_file, strict_files, stub_bytes};
+pub use trimming::{
+    InputCopy, UNMAPPABLE_LETTERS, can_be_remapped, dependency_file_option, input_file, strict_files, stub_bytes,
+};
 
 /// A kind of file that a linker takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

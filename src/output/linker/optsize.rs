@@ -8,8 +8,10 @@ use std::collections::BTreeSet;
 use super::quoting::{fits_a_line, passed_on, response_word};
 use crate::binary::Toolchain;
 
-/// The first clang that can build cold functions as `-Oz` does.
-const MINSIZE_SINCE: u32 = 19;
+/// Any clang favours size in a cold function. These options have it build the function as `-Oz` does.
+const MINSIZE: &str = "-pgo-cold-func-opt=minsize";
+/// clang 19 needs this as well, and no other version knows it.
+const ENABLE_MINSIZE: &str = "-enable-pgo-force-function-attrs";
 
 /// The start of a sample profile in LLVM's extensible binary format: a magic number and the version, as LEB128.
 const PROFILE_MAGIC: &[u8] = b"\x84\xe4\xd0\xb1\xf4\xc9\x94\xa8\x53\x67";
@@ -38,8 +40,12 @@ pub fn optsize_files(names: &BTreeSet<String>, toolchain: Toolchain, folder: &st
 /// Build systems put the compiler's flags on the link line too, where clang would call them unused.
 fn clang_response(toolchain: Toolchain, folder: &str) -> String {
     let profile = format!("-fprofile-sample-use={folder}/cold.prof");
-    let has_minsize = toolchain.clang.is_some_and(|version| version >= MINSIZE_SINCE);
-    let minsize = passed_on("-mllvm", has_minsize.then(|| "-pgo-cold-func-opt=minsize".into()));
+    let options: &[&str] = match toolchain.clang {
+        Some(19) => &[MINSIZE, ENABLE_MINSIZE],
+        Some(20..) => &[MINSIZE],
+        _ => &[],
+    };
+    let minsize = passed_on("-mllvm", options.iter().map(|&option| option.into()));
     format!("--start-no-unused-arguments\n{}\n{minsize}--end-no-unused-arguments\n", response_word(&profile))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::quoting::{fits_a_line, passed_on};
+use super::quoting::{fits_a_line, passed_on, response_word};
 use super::trap::{self, STUB_SIZE};
 use crate::binary::archive::{self, Hollow, StubTable};
 use crate::binary::{Error, Linker, Toolchain};
@@ -31,7 +31,7 @@ pub fn strict_files(
     // GNU ld redirects only the inputs that follow the option. gcc puts what a specs file adds before all of them.
     if !copies.is_empty() && toolchain == (Toolchain { linker: Linker::Gnu, clang: None }) {
         files.push(("inputs.specs", gcc_specs(&redirections).into()));
-        response = passed_on("-specs", [format!("{folder}/inputs.specs")]);
+        response = format!("{}\n", response_word(&format!("-specs={folder}/inputs.specs")));
     }
     let options = ["--gc-sections".into(), format!("{folder}/traps.o"), format!("{folder}/removed.ld")];
     response += &passed_on("-Xlinker", redirections.into_iter().chain(options));
@@ -80,10 +80,12 @@ fn gcc_specs(options: &[String]) -> String {
     format!("*link:\n+ {}\n\n", words.join(" "))
 }
 
-/// Whether a path can stand on either side of `--remap-inputs`, which splits at `=` and takes globs, and in a specs
-/// file, where `#` starts a comment.
+/// `--remap-inputs` splits at `=` and takes globs, and in a specs file `#` starts a comment.
+pub const UNMAPPABLE_LETTERS: &str = "=#*?[{\\";
+
+/// Whether a path can stand on either side of `--remap-inputs`.
 pub fn can_be_remapped(path: &str) -> bool {
-    fits_a_line(path) && !path.contains(['=', '#', '*', '?', '[', '{', '\\'])
+    fits_a_line(path) && !path.contains(|letter| UNMAPPABLE_LETTERS.contains(letter))
 }
 
 /// The archive or object file in a link map's `archive(member)` or `object`, and the member. `None` if

@@ -10,6 +10,7 @@
 
 APART const char *describe() { return puts("described") ? "failure" : ""; }
 APART void roll_back() { puts("rolled back"); }
+APART void unlock() { puts("unlocked"); }
 APART void complain(const char *text) { printf("caught %s\n", text); }
 APART void count(int n) { printf("caught %d\n", n); }
 APART void unrelated() { puts("unrelated"); }
@@ -22,6 +23,10 @@ struct Failure {
 struct Guard {
   bool done = false;
   ~Guard() { if (!done) roll_back(); }
+};
+struct Deferred {
+  void (*volatile action)();
+  ~Deferred() { if (action) action(); }
 };
 struct Resource {
   APART virtual ~Resource() { puts("released"); }
@@ -36,11 +41,13 @@ APART void check(int n) {
   if (n == 3) throw n;
 }
 APART void work(int n) {
+  Deferred deferred{unlock};
   Guard guard;
   std::unique_ptr<Resource> resource(acquire());
   check(n);
   leaked = resource.release();
   guard.done = true;
+  deferred.action = nullptr;
 }
 
 int main(int n, char **) {

@@ -17,8 +17,12 @@ fn an_exception_that_no_profile_saw_is_thrown_cleaned_up_and_caught() {
         scratch.record(profiled, ADDRESSES);
         scratch.regrind("trim run.out -b app -f strict -o out").succeeds();
         scratch.shell(&format!("{link} @out/link.rsp -o small"));
-        assert_eq!(outcome(&scratch, "./small a"), "described\nreleased\nrolled back\ncaught failure\n0\n", "{link}");
-        assert_eq!(outcome(&scratch, "./small a b"), "released\nrolled back\ncaught 3\n0\n", "{link}");
+        assert_eq!(
+            outcome(&scratch, "./small a"),
+            "described\nreleased\nrolled back\nunlocked\ncaught failure\n0\n",
+            "{link}"
+        );
+        assert_eq!(outcome(&scratch, "./small a b"), "released\nrolled back\nunlocked\ncaught 3\n0\n", "{link}");
         if profiled == "./app" {
             traps(&scratch, "./small a b c", "_Z9unrelatedv");
             traps(&scratch, "./small a b c d", "_ZN8Resource6unusedEv");

@@ -48,6 +48,10 @@ fn a_folder_that_no_linker_can_remap_to_is_refused() {
     scratch.regrind("trim run.out -b app -m app.map -f strict -o a=b").succeeds();
     scratch.shell("gcc -B. -fuse-ld=lld idle.o @a=b/link.rsp -o small");
     traps(&scratch, "./small idle", "idle");
+
+    scratch.shell("rm idle.o");
+    let trim = scratch.regrind("trim run.out -b app -m app.map --locals -f strict -o out");
+    trim.succeeds().says(&["local functions stay", "idle.o"]);
 }
 
 #[test]

@@ -13,6 +13,9 @@ fn optsize_shrinks_only_what_never_ran() {
     let bytes = |name| sizes(&scratch, name);
     assert_eq!(bytes("busy")[1], bytes("busy")[0]);
     assert!(bytes("idle")[1] < bytes("idle")[0] && bytes("idle_local")[1] < bytes("idle_local")[0]);
+    let attributes =
+        scratch.shell("./clang -O2 @out/compile.rsp -S -emit-llvm idle.c -o - | grep -B1 '^define.*@idle('");
+    assert!(attributes.contains("minsize"), "{attributes}");
     scratch.shell("echo 'fn main() {}' | rustc - @out/rustc.rsp -o rust");
 }
 

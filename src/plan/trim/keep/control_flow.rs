@@ -19,7 +19,7 @@ pub(super) struct ControlFlow<'a> {
     trace: Trace,
     entry: Option<usize>,
     /// What the instructions refer to outside the function.
-    references: Vec<(usize, Target<'a>)>,
+    references: Vec<(usize, Link<'a>)>,
     successors: Vec<Vec<usize>>,
     /// The calls that always throw.
     throws: Vec<usize>,
@@ -35,11 +35,11 @@ impl<'a> ControlFlow<'a> {
         let mut references = Vec::new();
         let is_own = |target| matches!(target, Target::Code(symbol) if body.parts.contains(&symbol));
         for &part in &body.parts {
-            for (address, Link { target, is_call }) in links.with_addresses(binary, linkage, part) {
-                let Some(position) = trace.position(address).filter(|_| !is_own(target)) else { continue };
-                references.push((position, target));
-                if is_call && !matches!(trace.steps[position].exit, Exit::Conditional(_)) {
-                    outcomes[position] = outcome(target);
+            for (address, link) in links.with_addresses(binary, linkage, part) {
+                let Some(position) = trace.position(address).filter(|_| !is_own(link.target)) else { continue };
+                references.push((position, link));
+                if link.is_call && !matches!(trace.steps[position].exit, Exit::Conditional(_)) {
+                    outcomes[position] = outcome(link.target);
                 }
             }
         }
@@ -95,7 +95,15 @@ impl<'a> ControlFlow<'a> {
 
     /// What the chosen instructions refer to.
     pub fn references_of(&self, is_chosen: &[bool]) -> Vec<Target<'a>> {
-        self.references.iter().filter(|&&(position, _)| is_chosen[position]).map(|&(_, target)| target).collect()
+        self.references.iter().filter(|&&(position, _)| is_chosen[position]).map(|(_, link)| link.target).collect()
+    }
+
+    /// The functions whose address the instructions that ran have taken. Without addresses, any may have run.
+    pub fn callbacks(&self) -> Vec<Target<'a>> {
+        let has_counts = self.trace.steps.iter().any(|step| step.count > 0);
+        let ran = self.references.iter().filter(|&&(position, _)| !has_counts || self.trace.steps[position].count > 0);
+        let taken = ran.filter(|(_, link)| !link.is_call).map(|(_, link)| link.target);
+        taken.filter(|target| matches!(target, Target::Code(_))).collect()
     }
 }
 

@@ -155,9 +155,12 @@ impl<'a> Keeper<'_, 'a> {
             let chosen = pads.iter().filter(|pad| pad.catches == catches).map(|pad| pad.address);
             flow.references_of(&flow.handling_code(chosen, is_pad))
         };
+        // A scope guard may hold a pointer to what it calls, as a `std::function` or a deleter does.
+        let mut callbacks = if pads.is_empty() { Vec::new() } else { flow.callbacks() };
+        callbacks.retain(|&target| matches!(target, Target::Code(symbol) if !self.ran(symbol)));
         Some(ExceptionPaths {
             throwing_or_catching: [flow.references_of(&flow.throwing_code()), behind_pads(true)].concat(),
-            cleaning_up: behind_pads(false),
+            cleaning_up: [behind_pads(false), callbacks].concat(),
         })
     }
 }
