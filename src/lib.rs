@@ -24,7 +24,8 @@
 //! code in an executable, [`layout`] orders plain sizes and weights, [`plan`] decides what to change in
 //! a binary, and [`output`] writes the answers.
 //!
-//! With `default-features = false` the crate has none of the command line's dependencies.
+//! With `default-features = false` the crate has none of the command line's dependencies, and lacks the
+//! modules that need them: `record`, which runs valgrind, and its helpers `paths` and `signals`.
 
 pub mod binary;
 pub mod callgrind;
@@ -34,6 +35,12 @@ mod id;
 pub mod layout;
 pub mod output;
 mod parallel;
+#[cfg(feature = "cli")]
+pub mod paths;
 pub mod plan;
 pub mod profile;
+#[cfg(all(unix, feature = "cli"))]
+pub mod record;
+#[cfg(feature = "cli")]
+pub mod signals;
 pub mod text;

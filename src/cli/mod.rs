@@ -15,7 +15,7 @@ mod weighting;
 use std::io;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// The exit status when a gate or a verification fails.
 const REJECTED: u8 = 1;
@@ -39,7 +39,10 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    match Cli::parse_from(commands::arguments()).command.run() {
+    let arguments = Cli::command().get_matches_from(commands::arguments());
+    let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
+    destination::guard_arguments(&arguments);
+    match cli.command.run() {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

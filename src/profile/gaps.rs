@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::forks::{is_exec_dump, is_fork_dump};
 use super::tally::Tally;
 use super::{Part, PartKind, Profile};
 use crate::callgrind::Names;
@@ -24,12 +25,16 @@ impl Profile {
             processes.entry((part.pid, &part.command)).or_default().push(part);
         }
         // A child that was forked after a dump has no start of its own.
-        let forked = self.forks() > 0;
+        let forked = self.forks() > 0 || self.parts().iter().any(|part| is_fork_dump(&part.name));
         let has_start = |parts: &[&Part]| parts.iter().any(|part| part.saw_start);
         let parents = BTreeSet::from_iter(processes.iter().filter(|(_, parts)| has_start(parts)).map(|(key, _)| key.1));
-        let gap = processes.iter().find_map(|((_, command), parts)| {
+        let gap = processes.iter().find_map(|((pid, command), parts)| {
             let is_child = !has_start(parts) && forked && parents.contains(command);
-            Some(format!("{}: {}", parts[0].file, gap(parts, is_child)?))
+            // An exec ends a program. What follows it has to be recorded too, unless a child started another program.
+            let last = parts[parts.len() - 1];
+            let goes_on = self.parts().get(last.number).is_some_and(|next| next.selected && next.pid == *pid);
+            let ends_in_exec = is_exec_dump(&last.name) && (is_child || goes_on);
+            Some(format!("{}: {}", parts[0].file, gap(parts, is_child, ends_in_exec)?))
         });
         gap.or_else(|| self.lacks_threads().then(|| "the file of a thread is missing".into()))
     }
@@ -56,7 +61,7 @@ impl Profile {
     }
 }
 
-fn gap(parts: &[&Part], is_child: bool) -> Option<String> {
+fn gap(parts: &[&Part], is_child: bool, ends_in_exec: bool) -> Option<String> {
     let mut dumps = BTreeMap::<u64, Vec<&Part>>::new();
     parts.iter().for_each(|part| dumps.entry(part.dump.unwrap_or(1)).or_default().push(part));
     let first = if is_child { *dumps.keys().next()? } else { 1 };
@@ -66,7 +71,8 @@ fn gap(parts: &[&Part], is_child: bool) -> Option<String> {
     if let Some((missing, _)) = (first..=u64::MAX).zip(dumps.keys()).find(|(expected, found)| expected != *found) {
         return Some(format!("part {missing} is missing"));
     }
-    if dumps.values().next_back()?.iter().all(|part| part.kind != PartKind::Termination) {
+    let has_end = parts.iter().any(|part| part.kind == PartKind::Termination);
+    if !has_end && !ends_in_exec {
         return Some("the part that valgrind writes when the program ends is missing".into());
     }
     if !is_child && !parts.iter().any(|part| part.saw_start) {

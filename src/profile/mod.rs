@@ -19,6 +19,8 @@ use std::time::SystemTime;
 
 pub(crate) use cycles::Cycles;
 pub use error::Error;
+#[cfg(all(unix, feature = "cli"))]
+pub(crate) use forks::{EXEC_FUNCTIONS, FORK_FUNCTIONS, is_exec_dump, is_fork_dump};
 pub use parts::{Part, PartKind};
 pub use pattern::Pattern;
 pub use selection::Selection;

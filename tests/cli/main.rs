@@ -23,6 +23,8 @@ mod order;
 #[cfg(target_os = "linux")]
 mod order_linkers;
 #[cfg(target_os = "linux")]
+mod output;
+#[cfg(target_os = "linux")]
 mod pack;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod readme;

@@ -77,9 +77,11 @@ impl Flame {
             FlameFormat::Speedscope => "speedscope.json",
             FlameFormat::Pprof => "pb.gz",
         };
-        for (name, profile) in &profiles {
-            let path = folder.join(format!("{}.{extension}", file_stem(name, &mut taken)));
-            destination::replace(&path, |out| self.draw(profile, Some(name), out))?;
+        let names = profiles.iter().map(|(name, _)| format!("{}.{extension}", file_stem(name, &mut taken)));
+        let paths = Vec::from_iter(names.map(|name| folder.join(name)));
+        paths.iter().try_for_each(|path| destination::refuse_foreign(path))?;
+        for ((name, profile), path) in profiles.iter().zip(&paths) {
+            destination::replace(path, |out| self.draw(profile, Some(name), out))?;
             messages::note(&format!("wrote {}", path.display()));
         }
         Ok(())

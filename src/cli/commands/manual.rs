@@ -1,12 +1,12 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::{Args, CommandFactory};
+use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
 use crate::cli::Cli;
-use crate::cli::destination::Destination;
+use crate::cli::destination::{self, Destination};
 
 /// Print the completions for a shell
 #[derive(Args)]
@@ -42,14 +42,22 @@ impl Manual {
     pub fn run(self) -> Result<()> {
         let (mut all, destination) =
             (Cli::command().disable_help_subcommand(true), Destination { output: self.output });
-        if destination.path().is_some() {
-            return clap_mangen::generate_to(all, destination.folder("man")?).context("cannot write the pages");
-        }
         all.build();
+        if destination.path().is_some() {
+            return write_pages(&all, destination.folder("man")?);
+        }
         let page = match &self.command {
             Some(name) => all.find_subcommand(name).with_context(|| format!("there is no command {name:?}"))?,
             None => &all,
         };
         destination.write(|out| Man::new(page.clone()).render(out))
     }
+}
+
+fn write_pages(all: &Command, folder: &Path) -> Result<()> {
+    let commands = all.get_subcommands().filter(|command| !command.is_hide_set()).chain([all]);
+    let pages = Vec::from_iter(commands.map(|command| Man::new(command.clone())));
+    let paths = Vec::from_iter(pages.iter().map(|page| folder.join(page.get_filename())));
+    paths.iter().try_for_each(|path| destination::refuse_foreign(path))?;
+    pages.iter().zip(&paths).try_for_each(|(page, path)| destination::replace(path, |out| page.render(out)))
 }

@@ -9,7 +9,7 @@ use crate::cli::source::Source;
 /// Write one small callgrind file from many, or from a huge one
 ///
 /// The file keeps each function's costs and calls for all events, but no caller chains, source
-/// lines or addresses.
+/// lines or addresses. It may replace one of the inputs only if that is a merged file too.
 #[derive(Args)]
 #[command(after_help = "Example:\n  regrind merge callgrind.out.* -o merged.out")]
 pub struct Merge {
@@ -21,11 +21,9 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self) -> Result<()> {
-        // A running total may replace itself, so the inputs are not spared.
-        let profile = self
-            .source
-            .select
-            .read(self.source.inputs()?, Needs { events: EventNeeds::AllByDefault, ..Needs::STACKS })?;
+        self.destination.allow_running_total();
+        let needs = Needs { events: EventNeeds::AllByDefault, ..Needs::STACKS };
+        let profile = self.source.read(needs, &self.destination)?;
         if profile.is_estimated() {
             messages::note("the figures are estimates: some costs were shared out by proportion");
         }

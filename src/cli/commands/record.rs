@@ -1,17 +1,22 @@
 use std::ffi::OsString;
-use std::io::ErrorKind;
-use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::io::Write;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::{Args, ValueEnum};
+use anyhow::{Context, Result};
+use clap::Args;
 use regrind::output::linker::shell_word;
-use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
+use regrind::record::{self, Daemons, Options, Purpose, Recording};
 
-use crate::cli::messages;
+use crate::cli::{FAILED, messages};
+
+/// Names the scratch folder for the background process that waits for daemons.
+const DAEMONS_VARIABLE: &str = "REGRIND_RECORD_DAEMONS";
+/// Names the profile that the daemons' profiles are named after, which is not `-o` after a failed run.
+const OUTPUT_VARIABLE: &str = "REGRIND_RECORD_OUTPUT";
+/// More files than this are not listed one by one.
+const LISTED_FILES: usize = 8;
 
 /// Run a program under callgrind, with the right flags
 ///
@@ -36,16 +41,6 @@ pub struct Record {
     command: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Purpose {
-    /// Functions, lines and instructions, for report, annotate and diff
-    Analysis,
-    /// Whole call stacks, for an exact flamegraph
-    Stacks,
-    /// Addresses, jumps and raw symbols, for order, pack, blocks and trim
-    Layout,
-}
-
 /// Puts `--valgrind-flag` before each long flag of `record` that is not its own.
 pub fn mark_valgrind_flags(arguments: Vec<OsString>) -> Vec<OsString> {
     let end = arguments
@@ -65,124 +60,77 @@ pub fn mark_valgrind_flags(arguments: Vec<OsString>) -> Vec<OsString> {
     marked.collect()
 }
 
-fn callgrind() -> Command {
-    let mut command = Command::new("valgrind");
-    command.args(["--tool=callgrind", "--quiet"]);
-    command
-}
-
-impl Purpose {
-    fn flags(self) -> &'static [&'static str] {
-        const WHOLE_STACKS: &[&str] = &["--separate-callers=all", "--pop-on-jump"];
-        let is_codspeed = || {
-            let mut probe = callgrind();
-            probe.args(WHOLE_STACKS).args(["--callgrind-out-file=/dev/null", "true"]).stdin(Stdio::null());
-            probe.output().is_ok_and(|output| output.status.success())
-        };
-        match self {
-            Self::Analysis => &["--dump-instr=yes", "--collect-jumps=yes"],
-            Self::Layout => &["--dump-instr=yes", "--collect-jumps=yes", "--demangle=no"],
-            Self::Stacks if is_codspeed() => WHOLE_STACKS,
-            Self::Stacks => &["--separate-callers=400"],
-        }
-    }
-}
-
 impl Record {
     pub fn run(self) -> Result<ExitCode> {
-        let names_file = |flag: &OsString| flag.to_string_lossy().starts_with("--callgrind-out-file");
-        ensure!(!self.valgrind_flag.iter().any(names_file), "name the profile with -o, not with --callgrind-out-file");
-        if let Some(path) =
-            self.output.as_ref().filter(|path| path.as_os_str() == "-" || path.exists() && !path.is_file())
-        {
-            bail!("{} cannot hold the profile; -o takes the name of a file", path.display());
-        }
-        let folder = self.output.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-        let folder = std::path::absolute(folder.join("."))?;
-        let scratch = tempfile::Builder::new().prefix(".regrind").tempdir_in(&folder);
-        let scratch = scratch.with_context(|| format!("cannot write into {}", folder.display()))?;
-
-        let mut valgrind = callgrind();
-        // One file for each process, however many dumps and threads it has.
-        valgrind.arg("--combine-dumps=yes").args(self.purpose.flags()).args(&self.valgrind_flag);
-        let pattern = scratch.path().to_str().context("the folder's name is not UTF-8; choose another with -o")?;
-        valgrind.arg(format!("--callgrind-out-file={}/%p", pattern.replace('%', "%%"))).arg("--").args(&self.command);
-        let (pid, status) = run_to_the_end(&mut valgrind)?;
-
-        let files = self.collect(scratch.path(), pid, status.success()).inspect_err(|_| {
-            messages::note(&format!("what valgrind wrote is in {}", scratch.keep().display()));
-        })?;
-        self.advise(&files, status);
-        Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(2) as u8))
-    }
-
-    /// Moves what valgrind wrote to where it belongs, the first process's files first.
-    fn collect(&self, scratch: &Path, pid: u32, succeeded: bool) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for entry in scratch.read_dir()? {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let (process, dump) = name.split_at(name.find(['.', '-']).unwrap_or(name.len()));
-            let is_child = process != pid.to_string();
-            let mut path = self.output.clone().unwrap_or_else(|| format!("callgrind.out.{process}").into());
-            let spares_old = !succeeded && path.exists();
-            let child = if is_child && self.output.is_some() { format!(".pid{process}") } else { String::new() };
-            path.as_mut_os_string().push([if spares_old { ".failed" } else { "" }, &child, dump].concat());
-            if !succeeded && !spares_old && path.exists() {
-                path.as_mut_os_string().push(".failed");
-            }
-            files.extend((entry.metadata()?.len() > 0).then(|| (is_child, path, entry.path())));
-        }
-        files.sort();
-        for (_, path, written) in &files {
-            std::fs::rename(written, path).with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        Ok(files.into_iter().map(|(_, path, _)| path).collect())
-    }
-
-    fn advise(&self, files: &[PathBuf], status: ExitStatus) {
-        if files.is_empty() {
-            return messages::warning(
-                "valgrind wrote no profile; a program that ends in exec needs --trace-children=yes",
-            );
-        }
-        if !status.success() {
-            messages::warning(&format!("the program ended with {status}, so no earlier profile was replaced"));
-        }
-        let files = Vec::from_iter(files.iter().map(|file| shell_word(&file.to_string_lossy()).into_owned())).join(" ");
-        let next = match self.purpose {
-            Purpose::Analysis => format!("report {files}"),
-            Purpose::Stacks => format!("flame {files} -o flame.svg"),
-            Purpose::Layout => format!("order {files} --binary {}", shell_word(&self.program().to_string_lossy())),
+        let mut command = self.command.into_iter();
+        let options = Options {
+            program: command.next().unwrap_or_default(),
+            arguments: command.collect(),
+            purpose: self.purpose,
+            valgrind_flags: self.valgrind_flag,
+            output: self.output,
         };
-        messages::note(&format!("wrote {files}; next\n  regrind {next}"));
-    }
-
-    /// The file that the command's first word stands for.
-    fn program(&self) -> PathBuf {
-        let (name, folders) = (Path::new(&self.command[0]), std::env::var_os("PATH").unwrap_or_default());
-        let found = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
-        found.filter(|_| name.components().count() == 1).unwrap_or_else(|| name.into())
+        if let Some(scratch) = std::env::var_os(DAEMONS_VARIABLE) {
+            let output = std::env::var_os(OUTPUT_VARIABLE).map(PathBuf::from);
+            record::finish(&Options { output, ..options }, scratch.as_ref())?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let recording = record::record(&options)?;
+        report(&recording, &options);
+        if let Some(daemons) = &recording.daemons {
+            collect_in_background(daemons)?;
+        }
+        let status = recording.status;
+        Ok(match status.code().or(status.signal().map(|signal| 128 + signal)) {
+            Some(0) if recording.failure.is_some() => FAILED.into(),
+            code => code.map_or(FAILED, |code| code as u8).into(),
+        })
     }
 }
 
-/// Outlives a signal, so that the profile of a program that was stopped is kept.
-fn run_to_the_end(command: &mut Command) -> Result<(u32, ExitStatus)> {
-    let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
-    let mut child = match command.spawn() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            bail!(
-                "valgrind is not installed; get it with `apt install valgrind`, `dnf install valgrind`, or from valgrind.org"
-            )
-        }
-        spawned => spawned.context("cannot run valgrind")?,
+fn report(recording: &Recording, options: &Options) {
+    _ = std::io::stderr().write_all(recording.log.as_bytes());
+    recording.warnings.iter().for_each(|warning| messages::warning(warning));
+    if let Some(failure) = &recording.failure {
+        messages::error(&format!("{failure}\nno earlier profile was replaced"));
+    } else if !recording.status.success() {
+        messages::warning(&format!("the program ended with {}, so no earlier profile was replaced", recording.status));
+    }
+    if recording.files.is_empty() {
+        return;
+    }
+    let files = file_words(&recording.files, options);
+    let next = match options.purpose {
+        Purpose::Analysis => format!("report {files}"),
+        Purpose::Stacks => format!("flame {files} -o flame.svg"),
+        Purpose::Layout => format!("order {files} --binary {}", shell_word(&options.program_path().to_string_lossy())),
     };
-    let pid = Pid::from_child(&child);
-    std::thread::spawn(move || {
-        // The terminal sends the other two to the program itself.
-        for signal in signals.forever().filter(|signal| [SIGTERM, SIGHUP].contains(signal)) {
-            _ = kill_process(pid, if signal == SIGTERM { Signal::TERM } else { Signal::HUP });
-        }
-    });
-    Ok((child.id(), child.wait()?))
+    messages::note(&format!("wrote {files}; next\n  regrind {next}"));
+}
+
+/// The files as words for a shell. Many children of one profile become a pattern.
+fn file_words(files: &[PathBuf], options: &Options) -> String {
+    let names = Vec::from_iter(files.iter().map(|file| file.to_string_lossy()));
+    let children = format!("{}.pid", names[0]);
+    if options.output.is_some()
+        && names.len() > LISTED_FILES
+        && names[1..].iter().all(|name| name.starts_with(&children))
+    {
+        return format!("{} {}*", shell_word(&names[0]), shell_word(&children));
+    }
+    Vec::from_iter(names.iter().map(|name| shell_word(name))).join(" ")
+}
+
+/// Starts this command again to wait for the daemons, since a script may need it to return before it stops them.
+fn collect_in_background(daemons: &Daemons) -> Result<()> {
+    let spawn = || {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(std::env::args_os().skip(1)).env(DAEMONS_VARIABLE, &daemons.scratch);
+        command.envs(daemons.output.iter().map(|output| (OUTPUT_VARIABLE, output)));
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()
+    };
+    spawn().with_context(|| format!("cannot wait for the children, which dump into {}", daemons.scratch.display()))?;
+    let pids = Vec::from_iter(daemons.pids.iter().map(u32::to_string)).join(", ");
+    messages::note(&format!("still running: process {pids}; each profile is written when the last of them has ended"));
+    Ok(())
 }

@@ -1,13 +1,21 @@
 //! Where output goes: standard output, or a file that is replaced only when all is written.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+mod authorship;
+mod file;
+mod folder;
+mod inputs;
+
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::adapter::strip_bytes;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
+use file::buffered;
+pub use folder::refuse_foreign;
+pub use inputs::add_arguments as guard_arguments;
 use regrind::output::{Document, Format};
 
 /// Rows in a table without `--limit`.
@@ -47,18 +55,21 @@ impl Destination {
 
     /// Refuses to put output in place of one of the inputs.
     pub fn spare<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        let Some(output) = self.path().and_then(|path| path.canonicalize().ok()).filter(|path| path.is_file()) else {
-            return Ok(());
-        };
-        match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|input| input == output)) {
-            Some(input) => bail!("{} is an input, and the output would replace it; choose another -o", input.display()),
-            None => Ok(()),
-        }
+        inputs.into_iter().for_each(inputs::add_path);
+        self.path().map_or(Ok(()), inputs::refuse)
+    }
+
+    /// Lets the output replace an input if that is a merged file, which loses nothing by being merged again.
+    pub fn allow_running_total(&self) {
+        self.path().into_iter().for_each(inputs::allow_if_merged);
     }
 
     pub fn write(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         match self.path() {
-            Some(path) => replace(path, contents),
+            Some(path) => {
+                inputs::refuse(path)?;
+                file::write(path, contents)
+            }
             None => Ok(buffered(io::stdout().lock(), contents)?),
         }
     }
@@ -88,34 +99,16 @@ impl Destination {
         asked.filter(|&width| width > 0).or_else(terminal).filter(|_| self.path().is_none())
     }
 
-    /// The folder that `-o` names, made if need be.
+    /// The folder that `-o` names, made if need be. Its files are written with [`replace`].
     pub fn folder(&self, why: &str) -> Result<&Path> {
         let Some(folder) = self.path() else { bail!("{why} writes several files; name their folder with -o DIR") };
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        folder::enter(folder);
         Ok(folder)
     }
 }
 
-/// Writes a file so that it is either complete or as it was.
+/// Writes a file so that it is either complete or as it was. In the output folder, only regrind's own are replaced.
 pub fn replace(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let write = || {
-        let existing = fs::metadata(path).ok();
-        // A device or a pipe cannot be replaced, and a link should stay one.
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return buffered(File::create(path)?, contents);
-        }
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new().prefix(".regrind").make_in(folder, |path| File::create_new(path))?;
-        existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
-        buffered(file.as_file_mut(), contents)?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn buffered(out: impl Write, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(64 << 10, out);
-    contents(&mut out)?;
-    out.flush()
+    if folder::holds(path) { folder::write(path, contents) } else { file::write(path, contents) }
 }

@@ -1,5 +1,8 @@
 //! `record`, on the real valgrind.
 
+mod failures;
+mod processes;
+
 use crate::support::{Run, Scratch, regrind};
 
 fn record(scratch: &Scratch, flags: &str, script: &str) -> Run {
@@ -69,7 +72,7 @@ fn a_valgrind_with_whole_stacks_is_asked_for_them() {
     // Takes any flag, as CodSpeed's build takes these two, and writes its flags as the profile's command.
     let mock = r#"#!/bin/sh
         for flag; do case $flag in --callgrind-out-file=*%p) file=${flag#*=};; esac; done
-        [ -z "$file" ] || printf 'cmd: %s\nevents: Ir\nfn=main\n1 1\n' "$*" > "${file%??}$$""#;
+        [ -z "$file" ] || printf 'cmd: %s\nevents: Ir\nfn=main\n1 1\ntotals: 1\n' "$*" > "${file%??}$$""#;
     scratch.write("mock", mock);
     scratch.shell("mkdir bin; install mock bin/valgrind");
     let mut command = scratch.regrind("record --for stacks -o run.out -- true").into_command();
