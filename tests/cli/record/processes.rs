@@ -20,7 +20,7 @@ fn report(scratch: &Scratch, flags: &str) -> Report {
 }
 
 fn calls_of_work(scratch: &Scratch, flags: &str) -> u64 {
-    report(scratch, flags).get("work").2 as u64
+    report(scratch, flags).get("work").2
 }
 
 #[test]
