@@ -1,9 +1,10 @@
 //! A linked ELF file and its sections.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use object::read::elf::{ElfFile64, ElfSection64, SectionHeader};
-use object::{LittleEndian, Object, ObjectKind, ObjectSection, elf};
+use object::{LittleEndian, Object, ObjectKind, ObjectSection, ObjectSegment, elf};
 
 use super::Error;
 use super::symbols::SymbolTable;
@@ -145,6 +146,19 @@ impl Binary {
     /// The section that holds a link-time address.
     pub fn section_at(&self, address: u64) -> Option<&Section> {
         section_at(&self.sections, address)
+    }
+
+    /// The addresses of the loaded segment that holds a link-time address.
+    pub(crate) fn segment_at(&self, address: u64) -> Option<Range<u64>> {
+        let file = Elf::parse(self.data()).ok()?;
+        let mut ranges = file.segments().map(|it| it.address()..it.address().saturating_add(it.size()));
+        ranges.find(|range| range.contains(&address))
+    }
+
+    /// What its load address is a multiple of.
+    pub(crate) fn load_alignment(&self) -> u64 {
+        let file = Elf::parse(self.data()).ok();
+        file.and_then(|file| file.segments().map(|segment| segment.align()).max()).unwrap_or(1)
     }
 
     /// The bytes at a link-time address, if the file has them all in one section.

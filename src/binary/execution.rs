@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::matching::{self, Matching};
-use super::{Addresses, Binary, Body, Coverage, Error, MatchOptions, SymbolCall, SymbolId, calls};
+use super::{Addresses, Binary, Body, Coverage, Error, MatchOptions, SymbolCall, SymbolId, calls, origin};
 use crate::callgrind::Cost;
 use crate::profile::{FirstRun, FunctionId, Profile};
 
@@ -91,6 +91,20 @@ impl Execution {
 }
 
 impl Execution {
+    /// Whether the profile shows this program from its start. A benchmark's does not: it skips the
+    /// parsing of arguments and all input and output. A library has no start to show.
+    pub fn shows_start_up(&self, binary: &Binary) -> bool {
+        /// Another build of the program has nearly all of its functions, and a benchmark has its harness too.
+        const SAME_PROGRAM: f64 = 0.95;
+        let Coverage { objects, matched_functions, total_functions, .. } = &self.coverage;
+        let is_program = self.addresses.is_some()
+            || objects.iter().any(|object| origin::is_namesake(object, binary))
+            || !objects.iter().any(|object| origin::is_cargo_benchmark(object))
+                && *matched_functions as f64 >= SAME_PROGRAM * *total_functions as f64;
+        let main_ran = binary.symbols_named("main").all(|main| self.usage[main.index()].cost > 0);
+        binary.is_library() || is_program && main_ran
+    }
+
     /// The source file and line of each instruction that ran in these functions.
     pub fn source_lines<'a>(&self, profile: &'a Profile, bodies: &[Body]) -> BTreeMap<u64, (&'a str, u32)> {
         let symbols = HashSet::from_iter(bodies.iter().flat_map(|body| &body.parts));

@@ -2,8 +2,8 @@
 
 use object::{Object, ObjectSection};
 
-use super::Binary;
 use super::elf::Elf;
+use super::{Binary, Linkage};
 
 /// The program that linked a binary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,5 +44,24 @@ impl Toolchain {
         };
         let versions = comment.split("clang version ").skip(1);
         Self { linker, clang: versions.filter_map(|version| version.split('.').next()?.parse().ok()).max() }
+    }
+}
+
+impl Binary {
+    /// Whether gcc generated its code during the link. lld cannot read the objects of such a build.
+    pub fn has_gcc_lto(&self) -> bool {
+        !self.has_llvm_mark() && Linkage::of(self).link_time_optimised
+    }
+
+    /// Whether LLVM generated its code during the link, with full LTO or ThinLTO.
+    pub fn has_llvm_lto(&self) -> bool {
+        self.has_llvm_mark() && Linkage::of(self).link_time_optimised
+    }
+
+    /// The C runtime always leaves gcc's mark, so only LLVM's tells the compilers apart.
+    fn has_llvm_mark(&self) -> bool {
+        let toolchain = Toolchain::of(self);
+        let is_rust = || self.symbols_named("rust_eh_personality").next().is_some();
+        toolchain.clang.is_some() || toolchain.linker == Linker::Lld || is_rust()
     }
 }

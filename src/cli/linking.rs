@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use regrind::binary::{Binary, Execution, Pieces};
-use regrind::output::linker::{Fit, Format, Order, shell_word};
+use regrind::binary::{Binary, Execution, Linker, Pieces, Toolchain};
+use regrind::output::linker::{Fit, Format, Order, cargo_rustc, shell_word};
 
 use super::destination::{Destination, replace};
 use super::messages;
@@ -12,7 +12,34 @@ use super::messages;
 /// What a layout of both code and data asks of the compiler.
 pub const WITH_SECTIONS: &str = "compile C and C++ with -ffunction-sections -fdata-sections, and ";
 
-pub fn write(order: &Order, format: Format, destination: &Destination) -> Result<()> {
+/// More of the hot code than this in shared sections is worth a warning. Every program has a little.
+const NOTABLE_SHARING: f64 = 0.1;
+
+/// Refuses a format whose linker could not link the binary's objects.
+pub fn require_linkable(format: Format, binary: &Binary) -> Result<()> {
+    ensure!(
+        !matches!(format, Format::Lld | Format::CallGraph) || !binary.has_gcc_lto(),
+        "{} was built with gcc's LTO, whose objects lld cannot link; use --format script, or build without -flto",
+        binary.path().display()
+    );
+    Ok(())
+}
+
+/// Warns of code that a linker cannot move function by function.
+pub fn warn_of_shared_sections(binary: &Binary, execution: &Execution, pieces: &Pieces) {
+    let shared = pieces.shared_fraction(execution);
+    if shared > NOTABLE_SHARING {
+        let on_link_line = if binary.has_gcc_lto() { ", under gcc's LTO on the link line too," } else { "" };
+        messages::warning(&format!(
+            "{:.0}% of the code that ran was compiled without -ffunction-sections, so a linker moves it only with the \
+             rest of its object file, and a list of function sections not at all; add that flag{on_link_line} and \
+             profile the new build",
+            100.0 * shared
+        ));
+    }
+}
+
+pub fn write(order: &Order, format: Format, binary: Option<&Binary>, destination: &Destination) -> Result<()> {
     let file = order.to_file(format);
     if let Some(first) = file.left_out.first() {
         let count = file.left_out.len();
@@ -25,15 +52,32 @@ pub fn write(order: &Order, format: Format, destination: &Destination) -> Result
         "there is nothing to write: the profile has no calls or names that this format takes"
     );
     let compile = if format == Format::Ld64 { "" } else { "compile C and C++ with -ffunction-sections, and " };
-    write_text(&file.text, format, compile, destination)
+    write_text(&file.text, format, compile, binary, destination)
 }
 
 /// `compile` is what else the user has to do.
-pub fn write_text(text: &str, format: Format, compile: &str, destination: &Destination) -> Result<()> {
+pub fn write_text(
+    text: &str,
+    format: Format,
+    compile: &str,
+    binary: Option<&Binary>,
+    destination: &Destination,
+) -> Result<()> {
     destination.write(|out| out.write_all(text.as_bytes()))?;
     let path = destination.path().map(std::path::absolute).transpose()?;
     let path = path.as_ref().map_or("FILE".into(), |path| path.to_string_lossy());
-    advise(compile, &format.cc_flags(&path), &format.rustc_flags(&path));
+    let (mut cc, mut rustc) = (format.cc_flags(&path), format.rustc_flags(&path));
+    let linker = binary.map(|binary| Toolchain::of(binary).linker);
+    if format == Format::Script && matches!(linker, Some(Linker::Gold | Linker::Mold)) {
+        messages::note("gold and mold take no such script, so the flags below choose GNU ld");
+        cc.insert_str(0, "-fuse-ld=bfd ");
+        rustc.insert_str(0, "-Clink-arg=-fuse-ld=bfd ");
+    }
+    // gcc makes the sections during the link, and does not remember these flags from the compile.
+    if binary.is_some_and(Binary::has_gcc_lto) {
+        cc.insert_str(0, "-ffunction-sections -fdata-sections ");
+    }
+    advise(compile, &cc, &rustc, binary);
     Ok(())
 }
 
@@ -41,11 +85,12 @@ pub fn write_text(text: &str, format: Format, compile: &str, destination: &Desti
 pub fn write_folder(
     destination: &Destination,
     compile: &str,
+    binary: &Binary,
     files: impl FnOnce(&str) -> Vec<(&'static str, String)>,
 ) -> Result<()> {
     let folder = absolute_folder(destination)?;
     write_files(&folder, files(&folder))?;
-    advise_response_file(compile, &folder);
+    advise_response_file(compile, &folder, binary);
     Ok(())
 }
 
@@ -60,13 +105,14 @@ pub fn absolute_folder(destination: &Destination) -> Result<String> {
     folder.to_str().map(String::from).ok_or_else(|| anyhow!("{} is not UTF-8; choose another -o", folder.display()))
 }
 
-pub fn advise_response_file(compile: &str, folder: &str) {
+pub fn advise_response_file(compile: &str, folder: &str, binary: &Binary) {
     let [cc, rustc] = ["", "-Clink-arg="].map(|prefix| shell_word(&format!("{prefix}@{folder}/link.rsp")).into_owned());
-    advise(compile, &cc, &rustc);
+    advise(compile, &cc, &rustc, Some(binary));
 }
 
-fn advise(compile: &str, cc: &str, rustc: &str) {
-    messages::note(&format!("{compile}link with one of\n  cc ... {cc}\n  cargo rustc --release -- {rustc}"));
+fn advise(compile: &str, cc: &str, rustc: &str, binary: Option<&Binary>) {
+    let cargo = cargo_rustc(binary.map(Binary::path));
+    messages::note(&format!("{compile}link with one of\n  cc ... {cc}\n  {cargo} {rustc}"));
 }
 
 /// How much of the script, order or folder at `path` still fits.

@@ -1,7 +1,8 @@
-//! Judges a layout by running a likely trace through a simulated instruction TLB.
+//! Judges a layout by running a likely trace through a simulated instruction TLB and cache.
 
 use fastrand::Rng;
 
+use super::l1i::{Cache, LINE};
 use super::program::PAGE;
 use super::walk::{Block, Walker};
 use super::{NodeId, Program};
@@ -12,12 +13,16 @@ const BURST_STEPS: usize = 16_000;
 /// The steps that fill the TLB before misses count.
 const WARM_UP: usize = 4000;
 const MOST_BURSTS: usize = 400;
+/// The cache misses far more often than the TLB, so fewer bursts give as sure a figure.
+const MOST_CACHE_BURSTS: usize = 64;
 
 /// How good a layout is. Less is better.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Score {
     /// Predicted instruction TLB misses in 1000 instructions.
     pub misses: f64,
+    /// Predicted first-level instruction cache misses in 1000 instructions.
+    pub l1i_misses: f64,
     /// Pages that hold code that ran.
     pub pages: u64,
     /// Pages that a short stretch of the run touches, on average. It tells layouts of a small
@@ -26,9 +31,16 @@ pub struct Score {
 }
 
 impl Score {
-    /// Whether this is the better layout.
+    /// Fewer misses than this in 1000 instructions cost about a thousandth of the time, at ten cycles each.
+    pub const NEGLIGIBLE_MISSES: f64 = 0.05;
+
+    /// Whether this is the better layout. The TLB decides, or the cache where the TLB hardly misses.
     pub fn beats(&self, other: &Self) -> bool {
-        (self.misses, self.working_set, self.pages) < (other.misses, other.working_set, other.pages)
+        let rank = |score: &Self| {
+            let [tlb, cache] = [score.misses, score.l1i_misses].map(|misses| misses.max(Self::NEGLIGIBLE_MISSES));
+            (tlb, cache, score.misses, score.working_set, score.pages)
+        };
+        rank(self) < rank(other)
     }
 }
 
@@ -39,25 +51,31 @@ pub struct Locality<'a> {
     /// For each burst, the places that it moves to, and how many of those only warm up.
     bursts: Vec<(Vec<(NodeId, u32)>, usize)>,
     instructions: u64,
+    /// For the first few bursts, each block that they visit.
+    block_traces: Vec<Vec<u32>>,
 }
 
 impl<'a> Locality<'a> {
     /// The same program always gets the same trace.
     pub fn new(program: &'a Program) -> Self {
-        Self::with_bursts(program, (program.nodes.len() / 8 + 8).min(MOST_BURSTS))
+        Self::with_bursts(program, (program.nodes.len() / 8 + 8).min(MOST_BURSTS), MOST_CACHE_BURSTS)
     }
 
-    /// A much shorter trace, which is all that guessed sizes are worth.
+    /// A much shorter trace, which is all that guessed sizes are worth. It predicts no cache misses.
     pub fn rough(program: &'a Program) -> Self {
-        Self::with_bursts(program, (program.nodes.len() / 512 + 2).min(MOST_BURSTS / 40))
+        Self::with_bursts(program, (program.nodes.len() / 512 + 2).min(MOST_BURSTS / 40), 0)
     }
 
-    fn with_bursts(program: &'a Program, bursts: usize) -> Self {
+    fn with_bursts(program: &'a Program, bursts: usize, cache_bursts: usize) -> Self {
         let walker = Walker::new(program);
         let (mut rng, mut instructions) = (Rng::with_seed(0x7ace), 0);
-        let burst = |_| {
+        let mut block_traces = vec![Vec::new(); cache_bursts.min(bursts)];
+        let burst = |index: usize| {
             let (mut places, mut steps, mut warming) = (Vec::<(NodeId, u32)>::new(), 0, 0);
             walker.burst(&mut rng, BURST_STEPS, |block| {
+                if let Some(trace) = block_traces.get_mut(index) {
+                    trace.push(block as u32);
+                }
                 let Block { node, first, last, instructions: length, .. } = walker.blocks[block];
                 for offset in (first..last).step_by(PAGE as usize).chain([last]) {
                     // A step within 128 bytes seldom leaves the page.
@@ -74,7 +92,7 @@ impl<'a> Locality<'a> {
             (places, warming)
         };
         let bursts = (0..bursts).map(burst).collect();
-        Self { program, walker, bursts, instructions }
+        Self { program, walker, bursts, instructions, block_traces }
     }
 
     /// The score with each node at its address.
@@ -109,8 +127,26 @@ impl<'a> Locality<'a> {
         pages.dedup();
         Score {
             misses: 1000.0 * misses as f64 / self.instructions.max(1) as f64,
+            l1i_misses: self.l1i_misses(addresses),
             pages: pages.len() as u64,
             working_set: f64::from(warm_pages) / self.bursts.len() as f64,
         }
+    }
+
+    /// The cache stays filled from burst to burst, since one burst is too short to fill it.
+    fn l1i_misses(&self, addresses: &[u64]) -> f64 {
+        let (mut cache, mut misses, mut instructions) = (Cache::new(), 0u64, 0u64);
+        for trace in &self.block_traces {
+            for (step, &block) in trace.iter().enumerate() {
+                let block = self.walker.blocks[block as usize];
+                let line = |offset: u32| addresses[block.node.index()].wrapping_add(offset.into()) / LINE;
+                let evictions = (line(block.first)..=line(block.last)).filter(|&line| cache.evicts(line)).count();
+                if step >= WARM_UP {
+                    misses += evictions as u64;
+                    instructions += u64::from(block.instructions);
+                }
+            }
+        }
+        1000.0 * misses as f64 / instructions.max(1) as f64
     }
 }

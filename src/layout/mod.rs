@@ -11,10 +11,13 @@
 pub mod blocks;
 mod c3;
 mod chain;
+mod l1i;
 mod locality;
 mod pages;
 mod ph;
 mod program;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub use c3::c3;

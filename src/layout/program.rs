@@ -68,7 +68,7 @@ pub struct Program {
 
 impl Node {
     /// The bytes from its start to the next function's.
-    pub(super) fn room(&self) -> u64 {
+    pub(crate) fn room(&self) -> u64 {
         u64::from(self.size).max(1).next_multiple_of(ALIGNMENT)
     }
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::path::Path;
 
-use crate::binary::{AddressMap, Binary, SymbolId};
+use super::linker::shell_word;
+use crate::binary::{AddressMap, Binary, Linker, SymbolId, Toolchain};
 use crate::plan::blocks::Layout;
 
 /// A cluster file, and what it could not take.
@@ -61,4 +63,35 @@ impl<'a> Clusters<'a> {
         clusters.functions = listed.len();
         clusters
     }
+}
+
+/// How to build `binary` so that it has an address map.
+pub fn address_map_advice(binary: &Binary) -> &'static str {
+    match (binary.has_llvm_lto(), Toolchain::of(binary).linker) {
+        (false, _) => "compile with clang -fbasic-block-address-map",
+        (true, Linker::Lld) => "under LTO the linker makes it, so link with -Wl,--lto-basic-block-address-map",
+        (true, _) => "under LTO the linker makes it, so link with -Wl,-plugin-opt=-basic-block-address-map",
+    }
+}
+
+/// The flags for clang that build `binary` again with the cluster file at `path`, quoted for a shell.
+///
+/// Under LTO the linker generates the code, so it needs the file. The compiler's flag stays for
+/// the objects that are built without LTO.
+pub fn flags(binary: &Binary, path: &Path) -> String {
+    let path = path.display();
+    let mut flags = vec![format!("-fbasic-block-sections=list={path}")];
+    if binary.has_llvm_lto() {
+        let option = match Toolchain::of(binary).linker {
+            Linker::Lld => format!("--lto-basic-block-sections={path}"),
+            _ => format!("-plugin-opt=-basic-block-sections={path}"),
+        };
+        // `-Wl` would split the path at a comma.
+        flags.extend(if option.contains(',') {
+            vec!["-Xlinker".into(), option]
+        } else {
+            vec![format!("-Wl,{option}")]
+        });
+    }
+    Vec::from_iter(flags.iter().map(|flag| shell_word(flag))).join(" ")
 }

@@ -7,10 +7,11 @@ mod mark_hot;
 mod order;
 pub mod pack;
 mod program;
+mod start_up;
 pub mod trim;
 
 pub use mark_hot::{Amount, Marks, mark_hot};
-pub use order::{Algorithm, SymbolOrder, order_functions, order_symbols};
+pub use order::{Algorithm, SymbolOrder, order_functions, order_sections, order_symbols};
 
 use crate::binary::{Addresses, Binary, Execution};
 pub use crate::layout::Score;

@@ -1,8 +1,8 @@
 //! Function orders.
 
 use super::program::{self, SymbolProgram};
-use super::{Error, Score, likely};
-use crate::binary::{Binary, Execution, SymbolId};
+use super::{Error, Score, likely, start_up};
+use crate::binary::{Binary, Execution, Pieces, SymbolId};
 use crate::layout::{self, Locality, NodeId, Program};
 use crate::parallel::{self, join};
 use crate::profile::{FunctionId, Profile};
@@ -10,7 +10,7 @@ use crate::profile::{FunctionId, Profile};
 /// A way to order functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Algorithm {
-    /// The best of the others that the data allows, by predicted TLB misses.
+    /// The best of the others that the data allows, by predicted misses.
     #[default]
     Auto,
     /// [`layout::pettis_hansen`].
@@ -53,35 +53,56 @@ pub struct SymbolOrder {
     pub candidates: Vec<(Algorithm, Score)>,
 }
 
-/// Orders a binary's symbols.
+/// Orders a binary's symbols, and guesses which input sections they lie in.
 pub fn order_symbols(binary: &Binary, execution: &Execution, algorithm: Algorithm) -> Result<SymbolOrder, Error> {
+    order_sections(binary, execution, &Pieces::new(binary, None)?, algorithm)
+}
+
+/// Orders a binary's symbols. The scores are for what a linker can move of these input sections.
+pub fn order_sections(
+    binary: &Binary,
+    execution: &Execution,
+    pieces: &Pieces,
+    algorithm: Algorithm,
+) -> Result<SymbolOrder, Error> {
     let thorough = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
-    let SymbolProgram { program, members, present } = SymbolProgram::new(binary, execution, true);
-    let locality = Locality::new(&program);
+    let nodes = SymbolProgram::new(binary, execution, pieces, true);
+    let locality = Locality::new(&nodes.program);
     let extras =
-        || (if thorough { likely::likely_to_run(binary, execution) } else { Vec::new() }, locality.score(&present));
-    let (choice, (likely, present)) = join(|| choose(&program, &locality, algorithm), extras);
+        || (if thorough { expected_to_run(binary, execution) } else { Vec::new() }, locality.score(&nodes.present));
+    let (choice, (likely, present)) = join(|| choose(&nodes, &locality, algorithm), extras);
     let Choice { algorithm, order, score, candidates } = choice?;
-    let mut symbols = that_ran(&order, &members, execution);
+    let mut symbols = that_ran(&order, &nodes.members, execution);
     let hot_bytes = symbols.iter().fold(0, |bytes: u64, &id| bytes.saturating_add(binary.symbol(id).size));
     symbols.extend(likely);
     Ok(SymbolOrder { symbols, algorithm, hot_bytes, present, proposed: score, candidates })
+}
+
+/// The symbols that did not run, but that the program is likely to need.
+fn expected_to_run(binary: &Binary, execution: &Execution) -> Vec<SymbolId> {
+    let mut symbols =
+        if execution.shows_start_up(binary) { Vec::new() } else { start_up::unprofiled(binary, execution) };
+    symbols.extend(likely::likely_to_run(binary, execution));
+    let mut seen = foldhash::HashSet::default();
+    symbols.retain(|&symbol| seen.insert(symbol));
+    symbols
 }
 
 /// Just the order, of just the symbols that ran.
 pub(super) fn symbols_that_ran(
     binary: &Binary,
     execution: &Execution,
+    pieces: &Pieces,
     algorithm: Algorithm,
 ) -> Result<Vec<SymbolId>, Error> {
     let needs_trace = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
-    let SymbolProgram { program, members, .. } = SymbolProgram::new(binary, execution, needs_trace);
+    let nodes = SymbolProgram::new(binary, execution, pieces, needs_trace);
     let order = if needs_trace {
-        choose(&program, &Locality::new(&program), algorithm)?.order
+        choose(&nodes, &Locality::new(&nodes.program), algorithm)?.order
     } else {
-        run(&program, None, algorithm)?
+        run(&nodes.program, None, algorithm)?
     };
-    Ok(that_ran(&order, &members, execution))
+    Ok(that_ran(&order, &nodes.members, execution))
 }
 
 fn that_ran(order: &[NodeId], members: &[Vec<SymbolId>], execution: &Execution) -> Vec<SymbolId> {
@@ -123,10 +144,10 @@ struct Choice {
     candidates: Vec<(Algorithm, Score)>,
 }
 
-fn choose(program: &Program, locality: &Locality, wanted: Algorithm) -> Result<Choice, Error> {
+fn choose(nodes: &SymbolProgram, locality: &Locality, wanted: Algorithm) -> Result<Choice, Error> {
     let attempt = |algorithm: Algorithm| {
-        let order = run(program, Some(locality), algorithm)?;
-        let score = locality.score(&program.addresses(&order));
+        let order = run(&nodes.program, Some(locality), algorithm)?;
+        let score = locality.score(&nodes.linked_addresses(&order));
         Ok(Choice { algorithm, order, score, candidates: vec![(algorithm, score)] })
     };
     if wanted != Algorithm::Auto {

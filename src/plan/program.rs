@@ -1,8 +1,10 @@
 //! Strips a run of its names, for the layout algorithms.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
-use crate::binary::{self, Addresses, Binary, Execution, ReferenceKind, SymbolId};
+use crate::binary::{self, Addresses, Binary, Execution, Pieces, ReferenceKind, SymbolId};
 use crate::graph::CallGraph;
 use crate::layout::{Call, Counts, Node, NodeId, Place, Program, Transfer};
 use crate::parallel::join;
@@ -15,11 +17,13 @@ pub(super) struct SymbolProgram {
     pub members: Vec<Vec<SymbolId>>,
     /// Each node's address in the binary as it is.
     pub present: Vec<u64>,
+    /// For a node that shares its input section with other functions, that section's present addresses.
+    shared_sections: Vec<Option<Range<u64>>>,
 }
 
 impl SymbolProgram {
     /// Where the profile has no jumps, `read_code` finds the call sites in the binary.
-    pub fn new(binary: &Binary, execution: &Execution, read_code: bool) -> Self {
+    pub fn new(binary: &Binary, execution: &Execution, pieces: &Pieces, read_code: bool) -> Self {
         let mut places = vec![None::<Place>; binary.symbols().len()];
         let (mut nodes, mut members, mut present) = (Vec::new(), Vec::new(), Vec::new());
         for first in binary.symbol_ids().filter(|id| execution.usage[id.index()].ran) {
@@ -75,7 +79,30 @@ impl SymbolProgram {
         }
         let text = binary.sections().iter().filter(|section| section.executable).max_by_key(|section| section.size);
         let start = text.map_or(0, |text| text.address);
-        Self { program: Program { nodes, calls, call_offsets, counts, start }, members, present }
+        let shared_sections = present.iter().map(|&address| pieces.shared_section(address)).collect();
+        Self { program: Program { nodes, calls, call_offsets, counts, start }, members, present, shared_sections }
+    }
+
+    /// Each node's address after a link in this order. A shared section goes where its first node is asked for.
+    pub fn linked_addresses(&self, order: &[NodeId]) -> Vec<u64> {
+        let (mut addresses, mut next) = (vec![0; order.len()], self.program.start);
+        let mut take = |room: u64| {
+            let start = next;
+            next = next.saturating_add(room);
+            start
+        };
+        let mut section_starts = HashMap::default();
+        for node in order.iter().map(|node| node.index()) {
+            addresses[node] = match &self.shared_sections[node] {
+                None => take(self.program.nodes[node].room()),
+                Some(section) => {
+                    let room = (section.end - section.start).saturating_add(15) & !15;
+                    let start = *section_starts.entry(section.start).or_insert_with(|| take(room));
+                    start.saturating_add(self.present[node] - section.start)
+                }
+            };
+        }
+        addresses
     }
 }
 

@@ -145,3 +145,25 @@ fn bolt_takes_the_profile_of_every_function() {
     assert!(counts[0] > 2 * ROUNDS && counts[1] < counts[0], "{log}");
     assert_eq!(scratch.shell("./app.bolt"), scratch.shell("./app"));
 }
+
+#[test]
+fn under_lto_the_printed_flags_move_the_code() {
+    let Some(scratch) = Scratch::with_recent_clang() else { return };
+    scratch.write("branchy.c", include_str!("programs/branchy.c"));
+    for lto in ["thin", "full"] {
+        let link = format!("./clang -O2 -flto={lto} -B. -fuse-ld=lld branchy.c -o app");
+        scratch.shell(&format!("{link} -fbasic-block-address-map"));
+        scratch.record("./app", ADDRESSES);
+        scratch.regrind("blocks run.out -b app -f clusters").fails_with(&["-Wl,--lto-basic-block-address-map"]);
+
+        scratch.shell(&format!("{link} -Wl,--lto-basic-block-address-map"));
+        scratch.record("./app", ADDRESSES);
+        let [before, predicted] = taken(&scratch);
+        let flags = scratch.regrind("blocks run.out -b app -f clusters -o list.txt").succeeds().advice("clang ...");
+        scratch.shell(&format!("{link} {flags}"));
+        assert!(scratch.symbols("app").contains_key("biased.cold"), "{lto}");
+        scratch.record("./app", ADDRESSES);
+        let [after, _] = taken(&scratch);
+        assert!(after < before && after.abs_diff(predicted) <= predicted / 10, "{before} {predicted} {after}");
+    }
+}

@@ -1,6 +1,8 @@
 //! Runs the `regrind` binary as a user would, one module for each subject.
 #![cfg(feature = "cli")]
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod aarch64;
 mod annotate;
 mod architectures;
 mod bad_input;
@@ -26,6 +28,8 @@ mod order_linkers;
 mod output;
 #[cfg(target_os = "linux")]
 mod pack;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod predictions;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod readme;
 #[cfg(target_os = "linux")]

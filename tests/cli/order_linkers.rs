@@ -13,8 +13,7 @@ const LINKS: [(&str, &str); 4] = [("lld", "lld"), ("gold", "gold"), ("script", "
 /// Writes a linker's file under an awkward name, and returns the flags that follow `lead` in the advice.
 fn flags(scratch: &Scratch, order: &[&str], format: &str, lead: &str) -> String {
     let file = scratch.path(if format == "script" { "it's, ordered" } else { "the order" });
-    let advice = regrind(order).args(&["--format", format, "-o", &file]).succeeds().stderr;
-    advice.lines().find_map(|line| line.trim().strip_prefix(lead)).expect(&advice).into()
+    regrind(order).args(&["--format", format, "-o", &file]).succeeds().advice(lead)
 }
 
 /// The symbols of the test's own functions, in the proposed order.
@@ -74,7 +73,7 @@ fn cpp_is_linked_in_order() {
 fn rust_is_linked_in_order() {
     let Some(scratch) = Scratch::workshop(&["ld.gold", "rustc"]) else { return };
     scratch.write("steps.rs", RUST);
-    orders_by_binary(&scratch, "rustc -O -Cstrip=debuginfo steps.rs", "cargo rustc --release --");
+    orders_by_binary(&scratch, "rustc -O -Cstrip=debuginfo steps.rs", "cargo rustc --release --bin app --");
 }
 
 #[test]
@@ -154,7 +153,7 @@ fn a_cargo_benchmark_orders_the_release_binary() {
     let order = ["order", &profile, "--binary", &app];
     let symbols = steps(&order, "symbol");
     assert!(!is_laid_out(&scratch, "nm", &app, &symbols));
-    let flags = flags(&scratch, &order, "lld", "cargo rustc --release --");
+    let flags = flags(&scratch, &order, "lld", "cargo rustc --release --bin app --");
     cargo(&format!("rustc --release --bin app -- -Clink-arg=-B. {flags}"));
     assert!(is_laid_out(&scratch, "nm", &app, &symbols), "{symbols:?}");
 }
@@ -208,5 +207,45 @@ fn the_answer_has_sizes_and_a_prediction_and_weights_keep_addresses() {
         assert_eq!(json["matched_by"], "address");
         assert!(found["size"].as_u64() > Some(0) && json["hot_bytes"].as_u64() > Some(0));
         assert!(!names(&json["functions"]).contains(&"never_runs()"));
+    }
+}
+
+#[test]
+fn a_script_links_without_the_c_runtime() {
+    let Some(scratch) = compile(C, "steps.c") else { return };
+    scratch.shell("gcc steps.o -o app");
+    let order = ["order", &scratch.record("./app", ADDRESSES), "--binary", &scratch.path("app"), "-a", "ph"];
+    let flags = flags(&scratch, &order, "script", "cc ...");
+    for linker in ["lld", "bfd"] {
+        scratch.shell(&format!("gcc steps.o -B. -fuse-ld={linker} -nostdlib -static -Wl,-e,main {flags} -o bare"));
+        assert!(is_laid_out(&scratch, "nm", "bare", &steps(&order, "symbol")), "{linker}");
+    }
+}
+
+#[test]
+fn gcc_lto_gets_flags_that_work_and_is_refused_for_lld() {
+    let Some(scratch) = Scratch::workshop(&[]) else { return };
+    scratch.write("steps.c", C);
+    scratch.shell("gcc -O2 -flto -ffunction-sections -c steps.c && gcc -ffunction-sections steps.o -o app");
+    let order = ["order", &scratch.record("./app", ADDRESSES), "--binary", &scratch.path("app"), "-a", "startup"];
+    for command in ["order -f lld", "order -f call-graph", "pack -f lld"] {
+        scratch.regrind(&format!("{command} run.out -b app -o out")).fails_with(&["gcc's LTO", "--format script"]);
+    }
+    let symbols = steps(&order, "symbol");
+    assert!(!is_laid_out(&scratch, "nm", "app", &symbols));
+    scratch.shell(&format!("gcc steps.o {} -o ordered", flags(&scratch, &order, "script", "cc ...")));
+    assert!(is_laid_out(&scratch, "nm", "ordered", &symbols), "{symbols:?}");
+}
+
+#[test]
+fn a_binary_from_gold_or_mold_gets_a_linker_that_takes_scripts() {
+    let Some(scratch) = Scratch::workshop(&["ld.gold", "ld.mold"]) else { return };
+    scratch.write("steps.c", C);
+    for linker in ["gold", "mold"] {
+        let link = format!("gcc -O2 -ffunction-sections steps.c -B. -fuse-ld={linker}");
+        scratch.shell(&format!("{link} -o app"));
+        let order = ["order", &scratch.record("./app", ADDRESSES), "--binary", &scratch.path("app"), "-a", "ph"];
+        scratch.shell(&format!("{link} {} -o ordered", flags(&scratch, &order, "script", "cc ...")));
+        assert!(is_laid_out(&scratch, "nm", "ordered", &steps(&order, "symbol")), "{linker}");
     }
 }

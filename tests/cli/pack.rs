@@ -59,11 +59,11 @@ fn a_script_gathers_code_and_data_in_both_linkers() {
             scratch.regrind(&format!("pack run.out -b app -o hot.ld{map}")).succeeds().says(&["windows", "-T"]);
             links_packed(&scratch, &format!("{link} -Wl,-T,hot.ld"));
             let order = sections(&scratch).join(" ");
-            assert!(order.contains(".text.hot .text") && order.contains(".rodata.hot .rodata"), "{order}");
+            assert!(!order.contains(".text.hot") && order.contains(".rodata.hot .rodata"), "{order}");
         }
-        scratch.regrind("pack run.out -b app -m app.map --single-text -o hot.ld").succeeds();
+        scratch.regrind("pack run.out -b app -m app.map --split-text -o hot.ld").succeeds();
         links_packed(&scratch, &format!("{link} -Wl,-T,hot.ld"));
-        assert!(!sections(&scratch).contains(&".text.hot".into()));
+        assert!(sections(&scratch).join(" ").contains(".text.hot .text"));
     }
 }
 
@@ -121,6 +121,17 @@ fn a_stale_file_still_links_and_is_measured() {
     }
     scratch.regrind("pack run.out -b app -m app.map").fails_with(&["app.map", "another link"]);
     scratch.regrind("pack run.out -b app -m packed.c").fails_with(&["packed.c", "-Map"]);
+}
+
+#[test]
+fn a_packed_binary_keeps_its_source_lines() {
+    let Some(scratch) = build("-g -gdwarf-4", "packed.o", ADDRESSES) else { return };
+    for flag in ["", " --single-text"] {
+        scratch.regrind(&format!("pack run.out -b app -m app.map -o hot.ld{flag}")).succeeds();
+    }
+    scratch.shell("gcc packed.o -Wl,-T,hot.ld -o packed");
+    scratch.record("./packed", &[]);
+    assert!(scratch.regrind("annotate run.out --focus Builtins_Add").text().contains("return n + 5;"));
 }
 
 #[test]

@@ -5,8 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use regrind::binary::{AddressMap, demangle};
 use regrind::layout::blocks;
-use regrind::output::clusters::Clusters;
-use regrind::output::linker::shell_word;
+use regrind::output::clusters::{self, Clusters};
 use regrind::output::{bolt, views};
 use regrind::plan::blocks::{Branches, Layout, TextGraph};
 use regrind::profile::Pattern;
@@ -153,9 +152,9 @@ impl Blocks {
             Clusters::new(binary, &map, &branches.lay_out(self.algorithm(), &map)?);
         ensure!(
             functions + left_out.len() > 0,
-            "{} has no basic-block address map for the code that ran; compile with clang -fbasic-block-address-map, \
-             and profile that build",
-            binary.path().display()
+            "{} has no basic-block address map for the code that ran; {}, and profile that build",
+            binary.path().display(),
+            clusters::address_map_advice(binary)
         );
         self.destination.write(|out| out.write_all(text.as_bytes()))?;
         if let Some(first) = left_out.first() {
@@ -165,11 +164,10 @@ impl Blocks {
                 left_out.len()
             ));
         }
-        let flag = format!("-fbasic-block-sections=list={}", self.output_path().display());
         messages::note(&format!(
             "laid out {functions} functions; {unmapped} more ran that have no address map\n\
-             compile the same source again, with the same flags and\n  clang ... {}",
-            shell_word(&flag)
+             build the same source again, with the same flags and\n  clang ... {}",
+            clusters::flags(binary, self.output_path())
         ));
         Ok(())
     }

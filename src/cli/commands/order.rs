@@ -2,17 +2,17 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::Pieces;
+use regrind::binary::{LinkMap, Pieces};
 use regrind::graph::CallGraph;
 use regrind::output::{linker, views};
 use regrind::plan;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
-use crate::cli::linking;
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::select::Needs;
 use crate::cli::source::Source;
 use crate::cli::weighting::Weighting;
+use crate::cli::{linking, messages};
 
 /// Propose an order of the functions, and write it for a linker
 #[derive(Args)]
@@ -24,6 +24,9 @@ pub struct Order {
     /// How to order
     #[arg(short, long, value_enum, default_value = "auto")]
     algorithm: Algorithm,
+    /// The map of the binary's link (-Wl,-Map=FILE), which tells exactly what a linker can move
+    #[arg(short, long, value_name = "FILE", requires = "binary")]
+    map: Option<PathBuf>,
     /// Write no order, but say how much of this one still fits
     #[arg(long, value_name = "FILE", requires = "binary")]
     check: Option<PathBuf>,
@@ -79,6 +82,7 @@ impl Order {
     pub fn run(self) -> Result<()> {
         let is_rows = matches!(self.output(), Output::Rows(_));
         ensure!(is_rows || self.limit.limit.unwrap_or(0) == 0, "--limit is for table, json and csv");
+        self.destination.spare(self.map.as_deref())?;
         match self.matching.read(&self.source, &self.weighting, &self.destination)? {
             Some(matched) => self.order_symbols(&matched),
             None => self.order_functions(),
@@ -86,10 +90,18 @@ impl Order {
     }
 
     fn order_symbols(&self, Matched { profile, binary, execution }: &Matched) -> Result<()> {
+        let map = self.map.as_ref().map(LinkMap::open).transpose()?;
+        let pieces = Pieces::new(binary, map.as_ref())?;
         if let Some(old) = &self.check {
-            return linking::check(old, binary, execution, &Pieces::new(binary, None)?, &self.destination);
+            return linking::check(old, binary, execution, &pieces, &self.destination);
         }
-        let order = || plan::order_symbols(binary, execution, self.algorithm.into());
+        linking::warn_of_shared_sections(binary, execution, &pieces);
+        if !execution.shows_start_up(binary) {
+            messages::note(
+                "the profile lacks the program's start-up and I/O, as a benchmark's does; the prediction leaves them out",
+            );
+        }
+        let order = || plan::order_sections(binary, execution, &pieces, self.algorithm.into());
         match self.output() {
             Output::Rows(format) => {
                 let (limit, whole) = (self.limit.rows(format), format == RowFormat::Json);
@@ -97,8 +109,10 @@ impl Order {
                     .document(&views::symbol_order(profile, binary, execution, &order()?, limit, whole), format)
             }
             Output::Linker(format) => {
+                linking::require_linkable(format, binary)?;
                 let symbols = if format == linker::Format::CallGraph { Vec::new() } else { order()?.symbols };
-                linking::write(&linker::Order::of_symbols(binary, execution, &symbols), format, &self.destination)
+                let order = linker::Order::of_symbols(binary, execution, &symbols);
+                linking::write(&order, format, Some(binary), &self.destination)
             }
         }
     }
@@ -116,7 +130,7 @@ impl Order {
             Output::Linker(format) => {
                 let wanted = linker::linkable(profile, self.source.select.objects(profile)?.as_ref())?;
                 let (_, order) = plan::order_functions(profile, &wanted, self.algorithm.into())?;
-                linking::write(&linker::Order::of_functions(profile, &order), format, &self.destination)
+                linking::write(&linker::Order::of_functions(profile, &order), format, None, &self.destination)
             }
         }
     }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use regrind::binary::{LinkMap, Pieces};
 use regrind::output::linker;
@@ -31,8 +31,11 @@ pub struct Pack {
     /// Leave matching symbols cold, such as 'Builtins_*'; repeatable
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<Pattern>,
-    /// Keep a single .text, so that valgrind can still tell whose code it is
-    #[arg(long)]
+    /// Put hot code into a section .text.hot, in which valgrind finds no source lines
+    #[arg(long, conflicts_with = "single_text")]
+    split_text: bool,
+    /// Keep a single .text, which is the default
+    #[arg(long, hide = true)]
     single_text: bool,
     /// How to order the hot functions
     #[arg(short, long, value_enum, default_value = "c3")]
@@ -60,6 +63,7 @@ enum PackFormat {
 
 impl Pack {
     pub fn run(self) -> Result<()> {
+        ensure!(!self.split_text || self.format == PackFormat::Script, "--split-text is for --format script");
         self.destination.spare(self.map.as_deref())?;
         let Matched { binary, execution, .. } =
             &self.matching.require(&self.source, &self.weighting, &self.destination)?;
@@ -68,6 +72,10 @@ impl Pack {
         if let Some(old) = &self.check {
             return linking::check(old, binary, execution, &pieces, &self.destination);
         }
+        if self.format == PackFormat::Lld {
+            linking::require_linkable(linker::Format::Lld, binary)?;
+        }
+        linking::warn_of_shared_sections(binary, execution, &pieces);
         let options = pack::Options {
             algorithm: self.algorithm.into(),
             exclude: &self.exclude,
@@ -82,12 +90,13 @@ impl Pack {
         }
         match self.format {
             PackFormat::Script => linking::write_text(
-                &linker::script(binary, &packing, self.single_text),
+                &linker::script(binary, &packing, !self.split_text),
                 linker::Format::Script,
                 linking::WITH_SECTIONS,
+                Some(binary),
                 &self.destination,
             ),
-            PackFormat::Lld => linking::write_folder(&self.destination, linking::WITH_SECTIONS, |folder| {
+            PackFormat::Lld => linking::write_folder(&self.destination, linking::WITH_SECTIONS, binary, |folder| {
                 linker::lld_files(binary, &packing, folder)
             }),
         }

@@ -162,10 +162,10 @@ impl Trim {
         let folder = linking::absolute_folder(&self.destination)?;
         linking::write_files(&folder, linker::optsize_files(&functions, survey.toolchain(), &folder))?;
         let [clang, rustc] = ["compile", "rustc"].map(|name| shell_word(&format!("@{folder}/{name}.rsp")).into_owned());
-        let count = functions.len();
+        let (count, cargo) = (functions.len(), linker::cargo_rustc(Some(survey.binary().path())));
         let version = survey.toolchain().clang.map(|version| format!("-{version}")).unwrap_or_default();
         messages::note(&format!(
-            "to build {count} functions for size, compile with one of\n  clang{version} ... {clang}\n  cargo rustc --release -- {rustc}"
+            "to build {count} functions for size, compile with one of\n  clang{version} ... {clang}\n  {cargo} {rustc}"
         ));
         Ok(())
     }
@@ -181,7 +181,7 @@ impl Trim {
         self.warn_of_missing_inputs(survey);
         let mut prediction = self.write_strict(survey, &keep, &folder)?;
         let Some(commands) = self.verify.commands() else {
-            linking::advise_response_file(linking::WITH_SECTIONS, &folder);
+            linking::advise_response_file(linking::WITH_SECTIONS, &folder, survey.binary());
             if self.locals && survey.toolchain().linker != Linker::Lld && survey.toolchain().clang.is_some() {
                 messages::note("with clang and GNU ld, link.rsp has to stand before the objects and any -L");
             }

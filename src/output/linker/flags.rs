@@ -1,7 +1,22 @@
 //! How to hand each format to the linker.
 
+use std::path::Path;
+
 use super::Format;
 use super::quoting::shell_word;
+use crate::binary::is_library;
+
+/// The command that builds `program` again, up to the `--` before rustc's flags. Cargo passes such
+/// flags to one target only, so a package that also has a library needs the target named.
+pub fn cargo_rustc(program: Option<&Path>) -> String {
+    let name = program.and_then(Path::file_name).map_or("NAME".into(), |name| name.to_string_lossy());
+    let target = match program.and_then(Path::parent) {
+        _ if is_library(&name) => "--lib".into(),
+        Some(folder) if folder.ends_with("examples") => format!("--example {}", shell_word(&name)),
+        _ => format!("--bin {}", shell_word(&name)),
+    };
+    format!("cargo rustc --release {target} --")
+}
 
 impl Format {
     /// What to add to a `cc` command to link with the file at `path`, quoted for a shell.
@@ -9,7 +24,7 @@ impl Format {
         self.flags(path, "")
     }
 
-    /// The same for `cargo rustc --release -- ...`, which needs an absolute path.
+    /// The same for [`cargo_rustc`], which needs an absolute path.
     pub fn rustc_flags(self, path: &str) -> String {
         self.flags(path, "-Clink-arg=")
     }

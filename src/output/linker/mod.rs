@@ -20,11 +20,13 @@ mod quoting;
 mod sections;
 mod staleness;
 mod symbols;
+mod text_section;
 mod trap;
 mod trimming;
 
 use std::borrow::Cow;
 
+pub use flags::cargo_rustc;
 pub use naming::{Error, linkable};
 pub use optsize::optsize_files;
 pub use packing::{lld_files, script};

@@ -1,8 +1,7 @@
 //! The script, and lld's files, that gather hot code and data.
 
-use std::fmt::Write;
-
 use super::quoting::{glob, passed_on, script_pattern};
+use super::text_section::{hot_first, insert_code};
 use super::{Format, Function, Order};
 use crate::binary::{Binary, Kind};
 use crate::plan::pack::{Files, Group, Packing, Selector};
@@ -12,36 +11,42 @@ pub(super) const POOLS: [&str; 3] = [".rodata.str?.*", ".rodata.*.str?.*", ".rod
 /// A script for lld and GNU ld. With `single`, hot code goes to the start of `.text`, and not to
 /// `.text.hot`. Data always gets `.rodata.hot`, since lld pools all strings of one output section.
 pub fn script(binary: &Binary, packing: &Packing, single: bool) -> String {
+    let section = |(kind, groups): &(Kind, Vec<Group>)| {
+        let hot = String::from_iter(groups.iter().filter_map(group));
+        match kind {
+            // Even without patterns, this moves the PLT next to the hot code.
+            Kind::Code if single || hot.is_empty() => Some(insert_code(&hot_first(kind.section(), &hot))),
+            Kind::Code => Some(insert_code(&hot_apart(kind.section(), &hot))),
+            _ if hot.is_empty() => None,
+            _ => insert_data(binary, *kind, &hot),
+        }
+    };
+    packing.sections.iter().filter_map(section).collect()
+}
+
+/// `None` where the binary has no section to insert it beside.
+fn insert_data(binary: &Binary, kind: Kind, hot: &str) -> Option<String> {
     let has = |name: &str| binary.sections().iter().any(|section| section.name == name);
-    let mut script = String::new();
-    for (kind, groups) in packing.sections.iter().filter(|(_, groups)| !groups.is_empty()) {
-        // The cold section is spelled out too, and both go beside a third. Inserting before it would
-        // put hot data into GNU ld's code segment, and fail in lld where nothing is cold.
-        let anchors: &[_] = match kind {
-            Kind::Code => &[("AFTER", ".init"), ("BEFORE", ".fini"), ("BEFORE", ".plt")],
-            Kind::ReadOnly => &[("BEFORE", ".eh_frame_hdr"), ("BEFORE", ".eh_frame")],
-            _ => &[("AFTER", ".init_array"), ("AFTER", ".fini_array"), ("BEFORE", ".dynamic")],
-        };
-        let (name, hot) = (kind.section(), groups.iter().filter_map(group).collect::<String>());
-        let cold = format!("    *({name} {name}.*)\n");
+    let name = kind.section();
+    // The cold section is spelled out too, and both go beside a third. Inserting before it would
+    // put hot data into GNU ld's code segment, and fail in lld where nothing is cold.
+    let (sections, anchors): (_, &[_]) = match kind {
+        Kind::ReadOnly => (hot_apart(name, hot), &[("BEFORE", ".eh_frame_hdr"), ("BEFORE", ".eh_frame")]),
         // Only under its usual name is `.data.rel.ro` made read-only after loading.
-        _ = match anchors.iter().find(|(_, anchor)| has(anchor)) {
-            Some((side, anchor)) if single && *kind == Kind::Code || *kind == Kind::Relocated => {
-                write!(script, "SECTIONS {{\n  {name} : {{\n{hot}{cold}  }}\n}} INSERT {side} {anchor};\n")
-            }
-            Some((side, anchor)) => {
-                write!(
-                    script,
-                    "SECTIONS {{\n  {name}.hot : {{\n{hot}  }}\n  {name} : {{\n{cold}  }}\n}} INSERT {side} {anchor};\n"
-                )
-            }
-            None if has(name) && *kind != Kind::Relocated => {
-                write!(script, "SECTIONS {{\n  {name}.hot : {{\n{hot}  }}\n}} INSERT AFTER {name};\n")
-            }
-            None => Ok(()),
-        };
+        _ => (hot_first(name, hot), &[("AFTER", ".init_array"), ("AFTER", ".fini_array"), ("BEFORE", ".dynamic")]),
+    };
+    match anchors.iter().find(|(_, anchor)| has(anchor)) {
+        Some((side, anchor)) => Some(format!("SECTIONS {{\n{sections}}} INSERT {side} {anchor};\n")),
+        None if has(name) && kind == Kind::ReadOnly => {
+            Some(format!("SECTIONS {{\n  {name}.hot : {{\n{hot}  }}\n}} INSERT AFTER {name};\n"))
+        }
+        None => None,
     }
-    script
+}
+
+/// An output section for the `hot` patterns, and then the usual one for the rest.
+fn hot_apart(name: &str, hot: &str) -> String {
+    format!("  {name}.hot : {{\n{hot}  }}\n{}", hot_first(name, ""))
 }
 
 /// The names and contents of the files for lld. They go into `folder`, which is absolute, and the
@@ -52,11 +57,8 @@ pub fn lld_files(binary: &Binary, packing: &Packing, folder: &str) -> Vec<(&'sta
     let mut files = vec![("order.txt", order.to_file(Format::Lld).text)];
     let mut options = vec![format!("--symbol-ordering-file={folder}/order.txt"), "--no-warn-symbol-ordering".into()];
     // Symbols go first among the sections that the script leaves, so both meet.
-    let script = script(binary, packing, true);
-    if !script.is_empty() {
-        files.push(("hot.ld", script));
-        options.push(format!("--script={folder}/hot.ld"));
-    }
+    files.push(("hot.ld", script(binary, packing, true)));
+    options.push(format!("--script={folder}/hot.ld"));
     files.push(("link.rsp", format!("-fuse-ld=lld\n{}", passed_on("-Xlinker", options))));
     files
 }

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::quoting::{fits_a_line, glob, script_pattern};
+use super::text_section::{hot_first, insert_code};
 use super::{File, Function};
 use crate::binary::text_sections;
 
@@ -18,8 +19,7 @@ pub(super) fn gold<'a>(functions: &[Function<'a>]) -> File<'a> {
 pub(super) fn script<'a>(functions: &[Function<'a>]) -> File<'a> {
     let file =
         groups(functions, |name| script_pattern(glob(name)?), |patterns| format!("    *({})\n", patterns.join(" ")));
-    let text = format!("SECTIONS {{\n  .text : {{\n{}    *(.text .text.*)\n  }}\n}} INSERT AFTER .init;\n", file.text);
-    File { text, ..file }
+    File { text: insert_code(&hot_first(".text", &file.text)), ..file }
 }
 
 fn groups<'a>(

@@ -9,11 +9,12 @@ pub use prediction::Residency;
 pub use selectors::{Files, Group, Selector};
 
 use super::order::symbols_that_ran;
-use super::{Algorithm, Error, exclusion, likely};
-use crate::binary::{Binary, Execution, Kind, PieceId, Pieces};
+use super::{Algorithm, Error, exclusion, likely, start_up};
+use crate::binary::{Binary, Execution, Kind, PieceId, Pieces, SymbolId};
 use crate::parallel::join;
 use crate::profile::Pattern;
 use hot_data::HotData;
+use prediction::Predictor;
 use selectors::Candidates;
 
 /// How to pack.
@@ -44,6 +45,8 @@ pub struct Packing<'a> {
 struct Heat {
     /// Hot code in its order, then hot data in the order of the code that uses it.
     pieces: Vec<PieceId>,
+    /// Start-up code that counts as hot, though the profile does not show it.
+    unprofiled: Vec<SymbolId>,
     data: HotData,
     excluded: Vec<bool>,
     warnings: Vec<String>,
@@ -53,7 +56,11 @@ const KINDS: [Kind; 3] = [Kind::Code, Kind::ReadOnly, Kind::Relocated];
 
 impl Heat {
     fn new(binary: &Binary, execution: &Execution, pieces: &Pieces, options: &Options) -> Result<Self, Error> {
-        let order = symbols_that_ran(binary, execution, options.algorithm)?;
+        let (order, unprofiled) = join(
+            || symbols_that_ran(binary, execution, pieces, options.algorithm),
+            || start_up::unprofiled(binary, execution),
+        );
+        let order = [&order?[..], &unprofiled].concat();
         let (mut excluded, mut warnings) = (vec![false; pieces.iter().len()], Vec::new());
         let symbols = pieces.iter().flat_map(|(id, _)| pieces.symbols(id).map(move |name| (id, name)));
         exclusion::excluded(symbols, options.exclude, &mut warnings).iter().for_each(|id| excluded[id.index()] = true);
@@ -62,7 +69,7 @@ impl Heat {
         let mut taken = excluded.clone();
         let hot =
             code.chain(data.pieces.iter().copied()).filter(|piece| !std::mem::replace(&mut taken[piece.index()], true));
-        Ok(Self { pieces: hot.collect(), data, excluded, warnings })
+        Ok(Self { pieces: hot.collect(), unprofiled, data, excluded, warnings })
     }
 }
 
@@ -94,9 +101,17 @@ pub fn pack<'a>(
 
     let candidates = Candidates { pieces, heat: &heat, wanted: &unnamed };
     let (sections, swept) = candidates.select(options.by_symbol);
-    let residency = KINDS
-        .into_iter()
-        .map(|kind| Residency::predict(binary, execution, pieces, &heat, kind, swept[kind as usize]))
-        .collect();
-    Ok(Packing { symbols, sections, residency, warnings: heat.warnings })
+    let predictor = Predictor { binary, execution, pieces, heat: &heat, options };
+    let residency = KINDS.map(|kind| predictor.predict(kind, swept[kind as usize])).into();
+    let mut warnings = heat.warnings;
+    if !execution.shows_start_up(binary) {
+        let bytes = heat.unprofiled.iter().map(|&id| binary.symbol(id).size).fold(0, u64::saturating_add);
+        warnings.push(format!(
+            "the profile lacks the program's start-up and I/O, as a benchmark's does, so a real run may keep more \
+             resident than predicted; {} KiB of code near `main` is packed in their place, and adding a profile of \
+             the program itself makes that exact",
+            bytes.div_ceil(1024)
+        ));
+    }
+    Ok(Packing { symbols, sections, residency, warnings })
 }

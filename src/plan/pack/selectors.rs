@@ -67,7 +67,7 @@ struct Choice<'a> {
 }
 
 /// Compilers and LTO name these objects anew in each build.
-fn is_transient(object: &str) -> bool {
+pub(super) fn is_transient(object: &str) -> bool {
     let name = object.rsplit('/').next().unwrap_or(object).trim_end_matches(".o");
     let from_gcc = name.len() == 8 && name.starts_with("cc");
     let from_clang = name

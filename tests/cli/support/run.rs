@@ -89,6 +89,12 @@ impl Run {
 }
 
 impl Output {
+    /// The rest of the line on standard error that starts with `lead`, such as the flags to link with.
+    #[track_caller]
+    pub fn advice(&self, lead: &str) -> String {
+        self.stderr.lines().find_map(|line| line.trim().strip_prefix(lead)).expect(&self.stderr).into()
+    }
+
     /// Expects all of `phrases` on standard error.
     #[track_caller]
     pub fn says(&self, phrases: &[&str]) {

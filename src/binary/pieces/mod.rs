@@ -1,11 +1,15 @@
 //! The parts of a binary that a linker can move, from a link map or else guessed from symbols.
 
+mod shared;
+
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use object::{Object, ObjectSymbol, SymbolKind};
 
 use super::elf::Elf;
-use super::{Binary, Error, LinkMap};
+use super::{Binary, Error, Execution, LinkMap, within};
 use crate::id::id;
 
 const UNLIKELY: &str = ".text.unlikely.";
@@ -52,6 +56,8 @@ pub struct Pieces<'a> {
     /// The address, size and name of each data symbol, by rising address.
     data_symbols: Vec<(u64, u64, &'a str)>,
     guessed: bool,
+    /// The addresses of the input sections that hold several functions, in rising order.
+    shared: OnceLock<Vec<Range<u64>>>,
 }
 
 impl Kind {
@@ -125,7 +131,7 @@ impl<'a> Pieces<'a> {
         };
         pieces.sort_by_key(|piece| piece.address);
         pieces.dedup_by_key(|piece| piece.address);
-        Ok(Self { binary, pieces, data_symbols, guessed: map.is_none() })
+        Ok(Self { binary, pieces, data_symbols, guessed: map.is_none(), shared: OnceLock::new() })
     }
 
     /// Whether they come from symbols alone.
@@ -147,6 +153,38 @@ impl<'a> Pieces<'a> {
     pub fn at(&self, address: u64) -> Option<PieceId> {
         let index = self.pieces.partition_point(|piece| piece.address <= address).checked_sub(1)?;
         (address - self.pieces[index].address < self.pieces[index].size).then_some(PieceId::new(index))
+    }
+
+    /// The input section around an address, if it holds several functions, as it does without
+    /// `-ffunction-sections`. A linker moves or removes it only as a whole. Without a map this is a guess.
+    pub fn shared_section(&self, address: u64) -> Option<Range<u64>> {
+        let shared = self.shared.get_or_init(|| {
+            if self.guessed {
+                return shared::shared_sections(self.binary);
+            }
+            let functions = |range: &Range<u64>| {
+                within(self.binary.symbols(), range.clone(), |symbol| symbol.address)
+                    .iter()
+                    .filter(|it| it.sized)
+                    .count()
+            };
+            let ranges = self.pieces.iter().map(|piece| piece.address..piece.address + piece.size);
+            ranges.filter(|range| functions(range) > 1).collect()
+        });
+        let below = &shared[..shared.partition_point(|section| section.start <= address)];
+        below.last().filter(|section| section.contains(&address)).cloned()
+    }
+
+    /// How much of the code that ran lies in [shared sections](Self::shared_section), from 0 to 1.
+    pub fn shared_fraction(&self, execution: &Execution) -> f64 {
+        let (mut shared, mut all) = (0.0, 0.0);
+        for (symbol, usage) in self.binary.symbols().iter().zip(&execution.usage) {
+            if usage.ran && symbol.sized {
+                all += symbol.size as f64;
+                shared += self.shared_section(symbol.address).map_or(0.0, |_| symbol.size as f64);
+            }
+        }
+        shared / f64::max(all, 1.0)
     }
 
     /// The raw names of the symbols in a piece.
