@@ -92,7 +92,7 @@ fn simulated(scratch: &Scratch, program: &str, cache: &str) -> f64 {
 fn misses_are_as_predicted() {
     let Some(scratch) = Scratch::workshop(&[]) else { return };
     // The stride is 4096 bytes, so the functions take a page each and compete for one set of the cache.
-    build(&scratch, &scattered(100, 4_050), "-ffunction-sections");
+    build(&scratch, &scattered(100, 4_070), "-ffunction-sections");
     let json = scratch.regrind("order run.out -b app").json();
     let flags = scratch.regrind("order run.out -b app -f script -o order.ld").succeeds().advice("cc ...");
     scratch.shell(&format!("gcc app.o {flags} -o ordered"));

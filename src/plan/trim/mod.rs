@@ -49,7 +49,7 @@ impl<'a> Survey<'a> {
         let toolchain = Toolchain::of(binary);
         let sections = match map {
             Some(map) => InputSections::from_map(binary, map)?,
-            None => InputSections::from_padding(binary, toolchain.linker),
+            None => InputSections::guessed(binary)?,
         };
         let beside_run = sections.spread(&ran);
         let (linkage, inlined) = parallel::join(|| Linkage::of(binary), || Inlined::that_ran(binary, execution));

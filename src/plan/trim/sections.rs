@@ -3,11 +3,7 @@
 use std::ops::Range;
 
 use super::Error;
-use crate::binary::{Binary, LinkMap, Linker, Pieces, SymbolId};
-
-/// The `nop` of ten bytes, which is the longest that GNU ld pads with. An assembler adds prefixes to it.
-const LONGEST_LINKER_NOP: [u8; 10] = [0x66, 0x2e, 0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0];
-const INT3: u8 = 0xcc;
+use crate::binary::{Binary, LinkMap, Pieces, SymbolId};
 
 /// The input sections of a binary's code.
 pub(super) struct InputSections {
@@ -26,26 +22,15 @@ impl InputSections {
         Ok(Self { ranges, objects: objects.collect() })
     }
 
-    /// Without a map, the padding between two functions tells who put it there: the assembler pads within a section,
-    /// and the linker between sections. Where it tells nothing, the nearest padding on both sides decides.
-    pub fn from_padding(binary: &Binary, linker: Linker) -> Self {
-        let symbols = binary.symbols();
-        let evidence = Vec::from_iter(symbols.windows(2).map(|pair| {
-            let end = pair[0].range().end;
-            binary.bytes(end, pair[1].address - end).map_or(Some(false), |padding| is_within_section(padding, linker))
-        }));
-        let carry = |last: &mut Option<bool>, found: &Option<bool>| {
-            *last = found.or(*last);
-            Some(*last)
-        };
-        let before = Vec::from_iter(evidence.iter().scan(None, carry));
-        let mut after = Vec::from_iter(evidence.iter().rev().scan(None, carry));
-        after.reverse();
-        let is_joined = |next: usize| before[next - 1] == Some(true) || after[next - 1] == Some(true);
-        Self { ranges: runs(symbols.len(), is_joined), objects: Vec::new() }
+    /// Without a map, they are inferred from debug information and from the padding between functions.
+    pub fn guessed(binary: &Binary) -> Result<Self, Error> {
+        let pieces = Pieces::new(binary, None)?;
+        let shared = Vec::from_iter(binary.symbols().iter().map(|symbol| pieces.shared_section(symbol.address)));
+        let ranges = runs(shared.len(), |next| shared[next].is_some() && shared[next] == shared[next - 1]);
+        Ok(Self { ranges, objects: Vec::new() })
     }
 
-    /// Whether they were guessed from the padding.
+    /// Whether they were guessed, for want of a map.
     pub fn are_guessed(&self) -> bool {
         self.objects.is_empty()
     }
@@ -77,15 +62,4 @@ fn runs(count: usize, is_joined: impl Fn(usize) -> bool) -> Vec<Range<usize>> {
         }
     }
     runs
-}
-
-/// `None` if the assembler and the linker would have written the same bytes.
-fn is_within_section(padding: &[u8], linker: Linker) -> Option<bool> {
-    match padding {
-        [] => None,
-        [INT3 | 0, ..] => Some(false),
-        _ if linker == Linker::Lld => Some(true),
-        _ if linker != Linker::Gnu || padding.len() <= LONGEST_LINKER_NOP.len() => None,
-        _ => Some(!padding.starts_with(&LONGEST_LINKER_NOP)),
-    }
 }
