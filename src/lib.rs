@@ -43,4 +43,5 @@ pub mod profile;
 pub mod record;
 #[cfg(feature = "cli")]
 pub mod signals;
+pub mod symbol;
 pub mod text;

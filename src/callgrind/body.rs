@@ -27,6 +27,8 @@ struct Cursor {
     /// Made at the first cost line, since `fn=` alone may only define an id.
     record: Option<RecordId>,
     inline_record: Option<RecordId>,
+    /// The function's time is that of other fibers, which their own blocks count.
+    switches_fibers: bool,
     callee_object: Option<NameId>,
     callee_file: Option<NameId>,
     callee: Option<(SpellingId, Option<u32>)>,
@@ -55,6 +57,7 @@ impl BodyDecoder {
             function: None,
             record: None,
             inline_record: None,
+            switches_fibers: false,
             callee_object: None,
             callee_file: None,
             callee: None,
@@ -127,6 +130,7 @@ impl BodyDecoder {
                 at.file = at.home_file.unwrap_or(at.file);
                 let spelling = names.function(named, self.producer)?;
                 at.function = Some((Mention { object: at.object, file: at.file, spelling }, named.id()));
+                at.switches_fibers = self.producer == Producer::Xdebug && names.fiber_switches.contains(&spelling);
                 (at.record, at.inline_record, at.awaited) = (None, None, None);
                 (at.callee_object, at.callee_file) = (None, None);
             }
@@ -181,6 +185,9 @@ impl BodyDecoder {
         let awaited = self.at.awaited.take();
         if let Some(Awaited::Call { callee, count, .. }) = awaited {
             self.part.add_call(Call { caller: record, callee }, count, costs, self.producer);
+        } else if self.at.switches_fibers {
+            self.part.add_fiber_switch(costs);
+            return Ok(());
         } else {
             for (total, column) in self.column_totals.iter_mut().zip(columns) {
                 *total = within_limit(*total + column)?;

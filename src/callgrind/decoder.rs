@@ -9,7 +9,7 @@ use super::events::Measure;
 use super::name_tables::NameTables;
 use super::part::{Part, Records};
 use super::scan::{Fault, Item, Line, Scanned, Shape};
-use super::{Cause, Cost, Dump, Error, Events, Header, Request, Sink, Symbols, grammar, limits};
+use super::{Cause, Cost, Dump, Error, Events, Header, Request, Sink, Symbols, add, grammar, limits};
 
 /// After this many warnings about lines of one input, the rest would say nothing new.
 const WARNINGS_PER_INPUT: usize = 5;
@@ -30,6 +30,8 @@ pub(super) struct Decoder<'a> {
     buffer: Vec<Cost>,
     first_empty: Option<String>,
     any_part: bool,
+    /// How many inputs have been opened.
+    inputs: usize,
 }
 
 #[derive(Default)]
@@ -43,7 +45,19 @@ struct FileState {
     has_content: bool,
     /// A header line has come since the last part ended.
     part_is_open: bool,
+    command: CommandState,
     warnings: usize,
+}
+
+/// Valgrind writes the command as it is, so a script that was passed as an argument spans several lines.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum CommandState {
+    #[default]
+    Closed,
+    /// The last line was `cmd:`, and no `events:` line has come.
+    Open,
+    /// The command has gone on since this line.
+    Continued(u64),
 }
 
 impl<'a> Decoder<'a> {
@@ -62,6 +76,7 @@ impl<'a> Decoder<'a> {
             buffer: Vec::new(),
             first_empty: None,
             any_part: false,
+            inputs: 0,
         }
     }
 
@@ -70,6 +85,7 @@ impl<'a> Decoder<'a> {
         if let Some(name) = chunk.opens.take() {
             (self.file, self.header) = (FileState { name, ..FileState::default() }, Header::default());
             self.names.start_file();
+            self.inputs += 1;
         }
         let closes = chunk.closes.take();
         let decoded = if chunk.unterminated { self.last_line(chunk) } else { self.lines(chunk) };
@@ -92,7 +108,10 @@ impl<'a> Decoder<'a> {
 
         for run in &scanned.runs {
             let items = &scanned.items[run.items.clone()];
-            if let Some(line) = items.first() {
+            if let Some(line) = items.first().filter(|_| self.file.command != CommandState::Closed) {
+                self.file.line = first + u64::from(line.number);
+                self.continue_command(&text[run.text.clone()])?;
+            } else if let Some(line) = items.first() {
                 self.file.line = first + u64::from(line.number);
                 self.begin_body(line_at(text, line.number))?;
                 if scanned.shape == self.shape {
@@ -151,6 +170,24 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
+    fn continue_command(&mut self, lines: &[u8]) -> Result<(), Cause> {
+        if self.file.command == CommandState::Open {
+            self.file.command = CommandState::Continued(self.file.line);
+        }
+        let command = self.header.command.get_or_insert_default();
+        command.push('\n');
+        command.push_str(String::from_utf8_lossy(lines).trim_end());
+        if command.len() > limits::COMMAND_BYTES { Err(self.endless_command()) } else { Ok(()) }
+    }
+
+    /// What looked like more of the command was the body of a file without `events:`.
+    fn endless_command(&mut self) -> Cause {
+        if let CommandState::Continued(line) = self.file.command {
+            self.file.line = line;
+        }
+        Cause::NoEvents
+    }
+
     /// Fixes the part's columns, if this is its first body line.
     fn begin_body<'t>(&mut self, line: impl FnOnce() -> &'t [u8]) -> Result<(), Cause> {
         if self.body.is_some() {
@@ -164,8 +201,8 @@ impl<'a> Decoder<'a> {
             Measure::default()
         });
         let Header { positions, events, producer, .. } = &self.header;
-        if self.request.events == Events::First {
-            self.request.events = Events::Named(events[..1].to_vec());
+        if let Some(names) = self.request.events.with_first(&events[0]) {
+            self.request.events = Events::Named(names);
         }
         let column = |name| positions.iter().position(|column| column == name).map(|column| column as u8);
         self.shape = Shape {
@@ -174,7 +211,7 @@ impl<'a> Decoder<'a> {
             address_column: column("instr"),
             line_column: if positions.is_empty() { Some(0) } else { column("line") },
             width: measure.width as u16,
-            complete: measure.width == events.len(),
+            unneeded: (events.len() - measure.width) as u16,
         };
         let part = Part::new(measure.events.len(), *producer, take(&mut self.spare_records));
         self.body = Some(BodyDecoder::new(part, measure, *producer, self.request.detail, self.request.inline_frames));
@@ -190,6 +227,15 @@ impl<'a> Decoder<'a> {
         let line = String::from_utf8_lossy(line);
         // Xdebug's append mode separates runs by a line of equals signs.
         let (key, value) = line.split_once(':').filter(|_| !line.starts_with('=')).unwrap_or(("====", ""));
+        let is_command = match self.file.command {
+            CommandState::Closed => false,
+            CommandState::Open => key != "====" && !Header::KEYS.contains(&key),
+            CommandState::Continued(_) => !matches!(key, "part" | "positions" | "events"),
+        };
+        if is_command {
+            return self.continue_command(line.as_bytes());
+        }
+        let follows_command = self.file.command != CommandState::Closed;
         let has_body = self.body.is_some() || self.header.totals.is_some();
         let starts_part = match key {
             "====" | "version" | "events" => has_body || self.header.has_events,
@@ -203,8 +249,13 @@ impl<'a> Decoder<'a> {
         }
         self.file.part_is_open |= key != "====";
         self.header.set(key, value.trim_ascii())?;
-        self.header.starts_like_cachegrind |=
-            self.file.line == 2 && self.header.command.is_some() && line.starts_with("events: Ir");
+        let opens_command = key == "cmd" && self.header.events.is_empty();
+        self.file.command = if opens_command { CommandState::Open } else { CommandState::Closed };
+        self.header.starts_like_cachegrind = match key {
+            "cmd" => self.file.line == 1,
+            "events" => self.header.starts_like_cachegrind && follows_command && line.starts_with("events: Ir"),
+            _ => self.header.starts_like_cachegrind,
+        };
         Ok(())
     }
 
@@ -222,6 +273,9 @@ impl<'a> Decoder<'a> {
                 return Err(cause);
             }
             ending => ending?,
+        }
+        if matches!(self.file.command, CommandState::Continued(_)) {
+            return Err(self.endless_command());
         }
         if !self.file.has_content {
             self.first_empty.get_or_insert_with(|| self.file.name.clone());
@@ -254,16 +308,23 @@ impl<'a> Decoder<'a> {
             return Err(Cause::CallWithoutCost);
         }
         self.check_totals(&body.column_totals, &place);
-        let totals = body.measure.apply(&body.column_totals, &mut self.buffer)?.to_vec();
+        let mut totals = body.measure.apply(&body.column_totals, &mut self.buffer)?.to_vec();
         let NameTables { spellings, symbols, .. } = &mut self.names;
         spellings.resolve(symbols, truncated);
-        let (part, records) = body.part.finish(self.header.producer, spellings, symbols);
+        let (mut part, records) = body.part.finish(self.header.producer, spellings, symbols);
+        // In a file that is cut off, the missing blocks would have had calls of their own.
+        if !truncated {
+            add(&mut totals, &part.charge_callees_without_block(self.request.detail));
+        }
+        let is_empty = body.column_totals.iter().chain(&totals).all(|&total| total == 0);
         (self.spare_records, self.any_part, self.file.part_is_open) = (records, true, false);
         let dump = Dump {
             file: self.file.name.clone(),
             header: self.header.clone(),
             events: self.lack.take().map_or(Ok(body.measure.events), Err),
+            input: self.inputs - 1,
             totals,
+            is_empty,
             entries: part.entries,
             measurements: part.measurements,
             levels_are_certain: part.is_tree || self.header.producer == Producer::Regrind && self.header.exact_marks,

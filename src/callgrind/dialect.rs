@@ -61,6 +61,11 @@ impl Producer {
     }
 }
 
+/// Whether Xdebug times this function by the clock while another fiber runs, whose calls have their own blocks.
+pub(super) fn switches_fibers(name: &[u8]) -> bool {
+    matches!(name.strip_prefix(b"php::Fiber"), Some(b"->start" | b"->resume" | b"->throw" | b"::suspend"))
+}
+
 /// What a producer appends to a function's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Marks {

@@ -62,15 +62,21 @@ pub(crate) struct Entry {
     pub context: ContextId,
     /// Valgrind's id, which it allots when the function first runs.
     pub first_run: Option<u32>,
+    /// The file has no block for it, so its self cost is that of the calls to it.
+    pub lacks_block: bool,
 }
 
 /// One part of one input.
 pub(crate) struct Dump {
     pub file: String,
+    /// The input's place among all inputs, from 0.
+    pub input: usize,
     pub header: Header,
     /// The columns of the costs below, or why the part does not have them.
     pub events: Result<Vec<Event>, Cause>,
     pub totals: Vec<Cost>,
+    /// Whether nothing was collected, as when a benchmark's entry point never ran.
+    pub is_empty: bool,
     /// Indexed by the record ids in `measurements`.
     pub entries: Vec<Entry>,
     pub measurements: Measurements,

@@ -37,6 +37,8 @@ pub enum Cause {
     Empty,
     #[error("no callgrind profile in this folder")]
     EmptyFolder,
+    #[error("no baseline {wanted} in this folder; {}", baseline_advice(available))]
+    NoBaseline { wanted: String, available: Vec<String> },
     #[error("this is a binary file, not a callgrind profile; pass the callgrind.out.PID file that valgrind wrote")]
     Binary,
     #[error("this is valgrind's log, not its profile; pass the callgrind.out.PID file that it wrote")]
@@ -69,4 +71,11 @@ pub enum Cause {
     CircularEvent(String),
     #[error("event {0:?} has another formula here than in an earlier input; spell the formula out in --event")]
     OtherFormula(String),
+}
+
+fn baseline_advice(available: &[String]) -> String {
+    match available {
+        [] => "gungraun keeps one when a benchmark runs for the second time".into(),
+        names => format!("the saved baselines are: {}", names.join(", ")),
+    }
 }

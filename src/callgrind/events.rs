@@ -12,8 +12,23 @@ pub enum Events {
     First,
     /// Each of these: a name, or a formula such as `Ir + 10*I1mr`.
     Named(Vec<String>),
+    /// The first event of the first input, and then each of these.
+    FirstAnd(Vec<String>),
     /// All that the inputs have in common.
     All,
+}
+
+impl Events {
+    /// The names, if they depend on which event is the `first`.
+    pub(super) fn with_first(&self, first: &str) -> Option<Vec<String>> {
+        let more = match self {
+            Self::First => &[][..],
+            Self::FirstAnd(more) => more,
+            Self::Named(_) | Self::All => return None,
+        };
+        let others = more.iter().filter(|&name| name != first).cloned();
+        Some(std::iter::once(first.to_owned()).chain(others).collect())
+    }
 }
 
 /// A column of costs.
@@ -43,13 +58,13 @@ pub(super) struct Measure {
 
 impl Measure {
     pub fn new(wanted: &Events, header: &Header) -> Result<Self, Cause> {
-        let (names, sums): (&[String], Vec<Sum>) = match wanted {
-            Events::Named(names) => {
+        let resolved = wanted.with_first(&header.events[0]);
+        let (names, sums): (&[String], Vec<Sum>) = match (wanted, &resolved) {
+            (Events::Named(names), _) | (_, Some(names)) => {
                 let mut resolver = Resolver { header, known: BTreeMap::new() };
                 (names, names.iter().map(|name| resolver.formula(name)).collect::<Result<_, _>>()?)
             }
-            Events::First => (&header.events[..1], vec![Sum::from([(0, 1)])]),
-            Events::All => (&header.events, (0..header.events.len()).map(|column| Sum::from([(column, 1)])).collect()),
+            _ => (&header.events, (0..header.events.len()).map(|column| Sum::from([(column, 1)])).collect()),
         };
         let events = names.iter().zip(&sums).map(|(name, sum)| {
             let formula = spell(sum, header);
@@ -92,7 +107,7 @@ fn spell(sum: &Sum, header: &Header) -> String {
     terms.collect::<Vec<_>>().join(" ").trim_start_matches("+ ").into()
 }
 
-/// KCachegrind's estimate of cycles, and its parts, as far as the file has their events.
+/// KCachegrind's and gungraun's estimates of cycles, and their parts, as far as the file has their events.
 fn built_in(header: &Header) -> Vec<(&'static str, String)> {
     let has = |names: &str| names.split(" + ").all(|name| header.events.iter().any(|event| event == name));
     let last_level = ["ILmr + DLmr + DLmw", "I2mr + D2mr + D2mw"].into_iter().find(|names| has(names));
@@ -102,6 +117,8 @@ fn built_in(header: &Header) -> Vec<(&'static str, String)> {
         let branches = if branches.is_some() { " + 10*Bm" } else { "" };
         format!("Ir + 10*L1m + 100*LLm{branches}{}", if has("Ge") { " + 20*Ge" } else { "" })
     });
+    let has_accesses = cycles.is_some() && has("Dr + Dw");
+    let gungraun = |formula: &str| has_accesses.then(|| formula.to_owned());
     let owned = |formula: Option<&str>| formula.map(String::from);
     let all = [
         ("Cycles", cycles.clone()),
@@ -109,6 +126,10 @@ fn built_in(header: &Header) -> Vec<(&'static str, String)> {
         ("L1m", owned(first_level)),
         ("LLm", owned(last_level)),
         ("Bm", owned(branches)),
+        ("EstimatedCycles", gungraun("L1hits + 5*LLhits + 35*RamHits")),
+        ("L1hits", gungraun("Ir + Dr + Dw - L1m")),
+        ("LLhits", gungraun("L1m - LLm")),
+        ("RamHits", gungraun("LLm")),
     ];
     all.into_iter().filter_map(|(name, formula)| Some((name, formula?))).collect()
 }

@@ -189,6 +189,42 @@ pub(super) fn count(input: &[u8]) -> Parsed<'_, u64> {
     Ok((gap(rest)?.0, count))
 }
 
+/// The count of a `calls=` line. Sampling profilers write -1 for a count that they do not know, which is read as 0.
+#[inline(always)]
+pub(super) fn call_count(input: &[u8]) -> Parsed<'_, u64> {
+    match input {
+        [b'-', b'1', rest @ ..] => gap(rest).map(|(rest, ())| (rest, 0)),
+        _ => count(input),
+    }
+}
+
+/// Passes over the rest of a line if that is at most `most` decimal numbers, eight bytes at a time.
+///
+/// It returns `None` for all else, such as a sign or a run of blanks, and [`cost`] then has to judge.
+#[inline(always)]
+pub(super) fn skip_plain_costs(mut input: &[u8], most: usize) -> Option<&[u8]> {
+    const EACH_BYTE: u64 = u64::MAX / 255;
+    const HIGH_BITS: u64 = 0x80 * EACH_BYTE;
+    // Sets the high bit of each byte that is at least `least`. No sum carries into the next byte.
+    let at_least = |word: u64, least: u64| (((word & !HIGH_BITS) + (0x80 - least) * EACH_BYTE) | word) & HIGH_BITS;
+    let mut gaps = 0;
+    loop {
+        let (word, rest) = input.split_first_chunk()?;
+        let word = u64::from_le_bytes(*word);
+        let not_digits = at_least(word ^ (u64::from(b'0') * EACH_BYTE), 10);
+        let not_spaces = at_least(word ^ (u64::from(b' ') * EACH_BYTE), 1);
+        let others = not_digits & not_spaces;
+        let before_first_other = others.wrapping_sub(1) & !others;
+        // The product adds the bytes up in the highest one.
+        gaps += ((not_digits & before_first_other) >> 7).wrapping_mul(EACH_BYTE) >> 56;
+        if others != 0 {
+            let end = others.trailing_zeros() as usize / 8;
+            return input[end..].strip_prefix(b"\n").filter(|_| gaps < most as u64);
+        }
+        input = rest;
+    }
+}
+
 /// How often a jump was taken: valgrind writes `TAKEN/EXECUTED`, the manual `EXECUTED TAKEN`.
 pub(super) fn taken(input: &[u8], conditional: bool) -> Parsed<'_, u64> {
     match conditional {

@@ -16,6 +16,8 @@ pub(crate) struct Header {
     pub part: Option<u64>,
     /// Why valgrind dumped.
     pub trigger: Option<String>,
+    /// The processes that were started during the part, as CodSpeed's valgrind notes them.
+    pub spawned: Vec<u64>,
     pub events: Vec<String>,
     /// The name and the formula of each `event:` line that has one.
     pub formulas: Vec<(String, String)>,
@@ -29,9 +31,25 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    /// The keys that the format defines.
+    pub const KEYS: [&str; 12] = [
+        "version",
+        "creator",
+        "pid",
+        "cmd",
+        "part",
+        "thread",
+        "desc",
+        "positions",
+        "event",
+        "events",
+        "summary",
+        "totals",
+    ];
+
     /// The header of the next part of the file, which need not repeat what stays the same.
     pub(super) fn next(&self) -> Self {
-        Self { trigger: None, totals: None, has_summary: false, has_events: false, ..self.clone() }
+        Self { trigger: None, spawned: Vec::new(), totals: None, has_summary: false, has_events: false, ..self.clone() }
     }
 
     pub(super) fn set(&mut self, key: &str, value: &str) -> Result<(), Cause> {
@@ -66,6 +84,9 @@ impl Header {
         self.exact_marks |= description == EXACT_MARKS;
         if let Some(trigger) = description.strip_prefix("Trigger:") {
             self.trigger = Some(trigger.trim().into());
+        }
+        if let Some(pids) = description.strip_prefix("Spawned pid:") {
+            self.spawned.extend(pids.split([' ', ',']).filter_map(|pid| pid.parse::<u64>().ok()));
         }
     }
 

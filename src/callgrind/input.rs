@@ -1,13 +1,13 @@
-//! Where profiles come from: files, folders and streams, gzipped or not.
+//! Where profiles come from: files and streams, gzipped or not.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, Cursor, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use super::{Cause, Error, grammar};
+use super::{Header, grammar, limits};
 
 type Stream = Box<dyn Read + Send>;
 
@@ -15,6 +15,20 @@ type Stream = Box<dyn Read + Send>;
 pub struct Input {
     name: String,
     source: Source,
+    /// What its place in a folder says about it.
+    pub(crate) location: Location,
+}
+
+/// Where in a folder an input was found.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Location {
+    /// It was named by itself.
+    #[default]
+    Alone,
+    /// It has this path below the folder.
+    File(String),
+    /// It belongs to the gungraun benchmark of this name.
+    Benchmark(String),
 }
 
 enum Source {
@@ -32,50 +46,12 @@ impl Input {
     /// A file, which is opened when its turn comes.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        Self { name: path.display().to_string(), source: Source::File(path) }
+        Self { name: path.display().to_string(), source: Source::File(path), location: Location::Alone }
     }
 
     /// Any stream of bytes. `name` is for messages.
     pub fn reader(name: impl Into<String>, reader: Stream) -> Self {
-        Self { name: name.into(), source: Source::Stream(reader) }
-    }
-
-    /// The profiles at `path`: a file, standard input for `-`, or those of a folder's files that
-    /// look like profiles, in the order in which valgrind wrote them.
-    pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
-        let path = path.as_ref();
-        if path == Path::new("-") {
-            return Ok(vec![Self::reader("standard input", Box::new(io::stdin()))]);
-        }
-        if !path.is_dir() {
-            return Ok(vec![Self::file(path)]);
-        }
-        match Self::find_named(path, |_| true)? {
-            none if none.is_empty() => {
-                Err(Error { file: path.display().to_string(), line: None, cause: Cause::EmptyFolder })
-            }
-            inputs => Ok(inputs),
-        }
-    }
-
-    /// The profiles in a folder whose file names are `wanted`, in the same order. There may be none.
-    pub fn find_named(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<Self>, Error> {
-        let error = |path: &Path, cause| Error { file: path.display().to_string(), line: None, cause };
-        let listing = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let listing: Vec<PathBuf> = listing.map_err(|cause| error(path, Cause::Io(cause)))?;
-        let mut files = Vec::new();
-        for file in listing
-            .into_iter()
-            .filter(|file| wanted(&file.file_name().unwrap_or_default().to_string_lossy()) && file.is_file())
-        {
-            if looks_like_profile(&file).map_err(|cause| error(&file, Cause::Io(cause)))? {
-                files.push(file);
-            }
-        }
-        files.sort_by_cached_key(|file| {
-            (dump_order(&file.file_name().unwrap_or_default().to_string_lossy()), file.clone())
-        });
-        Ok(files.into_iter().map(Self::file).collect())
+        Self { name: name.into(), source: Source::Stream(reader), location: Location::Alone }
     }
 
     /// The name that messages use.
@@ -110,46 +86,42 @@ impl Input {
     }
 }
 
-/// Whether a file starts with header lines, one of which only profiles have.
-fn looks_like_profile(path: &Path) -> io::Result<bool> {
-    let mut head = Vec::new();
+/// Whether a file starts like a profile. It may still be damaged, which reading it will tell.
+pub(crate) fn starts_like_profile(path: &Path) -> io::Result<bool> {
+    /// The header lines other than `cmd:` are short, so a longer line belongs to another kind of file.
+    const LONGEST_LINE: u64 = 16 << 10;
+    const SIGNATURES: [&[u8]; 5] =
+        [b"# callgrind format", b"creator: callgrind", b"creator: xdebug", b"creator: regrind", b"desc: I1 cache:"];
     let opened = Input::file(path).open(|raw| raw)?;
-    match opened.text.take(16 << 10).read_to_end(&mut head) {
-        // A profile's broken gzip stream is reported when it is read.
-        Err(error) if !opened.gzipped => return Err(error),
-        _ => {}
-    }
-    let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-    let mut header = lines.take_while(|line| matches!(line, [] | [b'#' | b'=', ..]) || grammar::keyword(line).is_ok());
-    Ok(header.any(|line| {
-        let first_event = line.strip_prefix(b"events:").and_then(|names| names.trim_ascii().first());
-        line == b"# callgrind format"
-            || line.starts_with(b"creator: callgrind")
-            || first_event.is_some_and(u8::is_ascii_alphabetic)
-    }))
-}
-
-/// Sorts numbers by value, and valgrind's final `BASE-TID` after its `BASE.PART-TID`.
-fn dump_order(name: &str) -> Vec<(u8, usize, Vec<u8>)> {
-    let name = name.strip_suffix(".gz").unwrap_or(name);
-    let tokens = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    let tokens = tokens.map(|token| match token {
-        [b'0'..=b'9', ..] => vec![(1, token.len(), token.to_vec())],
-        text => text.iter().map(|&byte| (if byte == b'.' { 0 } else { 2 }, 0, vec![byte])).collect(),
-    });
-    tokens.flatten().chain([(1, 0, Vec::new())]).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::dump_order;
-
-    #[test]
-    fn dumps_sort_in_the_order_they_were_written() {
-        let written = ["cg.out.9.1-01", "cg.out.9.2-01", "cg.out.9.10-01", "cg.out.9-01", "cg.out.10.1", "cg.out.10"];
-        let mut sorted = written;
-        sorted.reverse();
-        sorted.sort_by_key(|name| dump_order(name));
-        assert_eq!(sorted, written);
+    let mut text = BufReader::new(opened.text.take(2 * limits::COMMAND_BYTES as u64));
+    let (mut line, mut has_command, mut only_header) = (Vec::new(), false, true);
+    loop {
+        line.clear();
+        let most = if has_command { u64::MAX } else { LONGEST_LINE };
+        match text.by_ref().take(most).read_until(b'\n', &mut line) {
+            // A header that ends after its command is that of a profile that was cut off.
+            Ok(0) => return Ok(has_command && only_header),
+            Ok(_) => {}
+            // What a broken gzip stream holds cannot be known, so it is not passed over.
+            Err(_) if opened.gzipped => return Ok(true),
+            Err(error) => return Err(error),
+        }
+        let content = line.trim_ascii();
+        let first_event = content.strip_prefix(b"events:").and_then(|names| names.trim_ascii().first());
+        let is_signed = SIGNATURES.iter().any(|signature| content.starts_with(signature));
+        if is_signed && only_header || first_event.is_some_and(u8::is_ascii_alphabetic) {
+            return Ok(true);
+        }
+        let key = grammar::keyword(content).ok().map(|(_, (key, _))| key);
+        let is_comment = matches!(content, [] | [b'#' | b'=', ..]);
+        if key == Some(b"cmd") {
+            has_command = true;
+            if !line.ends_with(b"\n") {
+                text.skip_until(b'\n')?;
+            }
+        } else if key.is_none() && !is_comment && !has_command {
+            return Ok(false);
+        }
+        only_header &= is_comment || Header::KEYS.iter().any(|known| key == Some(known.as_bytes()));
     }
 }

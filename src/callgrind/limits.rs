@@ -2,6 +2,8 @@
 
 /// Bytes in one line.
 pub const LINE_BYTES: usize = 64 << 20;
+/// Bytes in a `cmd:` that spans several lines. Linux passes a program at most 6 MiB of arguments.
+pub const COMMAND_BYTES: usize = 8 << 20;
 /// Events in one `events:` line, and formulas in one header.
 pub const EVENTS: usize = 256;
 /// Columns in one `positions:` line.

@@ -30,6 +30,7 @@ mod table;
 pub(crate) mod writer;
 
 pub use contexts::{ContextId, Contexts};
+pub(crate) use dialect::Producer;
 pub use dump::{Detail, Level};
 pub(crate) use dump::{Dump, Entry, Sink, Symbols};
 pub use error::{Cause, Error};
@@ -37,6 +38,7 @@ pub(crate) use events::within_limit;
 pub use events::{Event, Events};
 pub(crate) use header::Header;
 pub use input::Input;
+pub(crate) use input::{Location, starts_like_profile};
 pub use measurements::{Call, CallSite, Jump, Measurements, RecordId, Site};
 pub use names::{NameId, Names};
 pub use pipeline::Pipeline;

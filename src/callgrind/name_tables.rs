@@ -1,6 +1,6 @@
 //! Name decompression: from `(12)` or `(12) text` to a name.
 
-use super::dialect::{Marks, Producer};
+use super::dialect::{Marks, Producer, switches_fibers};
 use super::fingerprint::Hashed;
 use super::id_table::IdTable;
 use super::spellings::{Label, SpellingId, Spellings, check_depth};
@@ -33,6 +33,8 @@ pub(super) struct NameTables {
     functions: IdTable<SpellingId>,
     /// The placeholder of an id that was just used without a definition.
     pub undefined: Option<NameId>,
+    /// PHP's functions that switch to another fiber, as far as they were named.
+    pub fiber_switches: Vec<SpellingId>,
 }
 
 impl NameTables {
@@ -90,7 +92,14 @@ impl NameTables {
             (Marks::Level, Some((name, level))) => {
                 self.spellings.certain(Label { name: names.intern(name), mark: Some(level), context: ContextId::EMPTY })
             }
-            _ => self.spellings.literal(names.intern_hashed(text.text, text.whole)),
+            _ => {
+                let spelling = self.spellings.literal(names.intern_hashed(text.text, text.whole));
+                let is_switch = producer == Producer::Xdebug && switches_fibers(text.text);
+                if is_switch && !self.fiber_switches.contains(&spelling) {
+                    self.fiber_switches.push(spelling);
+                }
+                spelling
+            }
         })
     }
 

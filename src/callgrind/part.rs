@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::dialect::{self, Producer};
 use super::invocations::{Invocations, Misfit};
 use super::spellings::{SpellingId, Spellings};
-use super::{Call, Cost, Entry, Level, Measurements, NameId, RecordId, Symbols};
+use super::{Call, Cost, Detail, Entry, Level, Measurements, NameId, RecordId, Site, Symbols, add};
 
 /// A function as a line names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +45,28 @@ pub(super) struct Body {
     pub entries: Vec<Entry>,
     pub measurements: Measurements,
     pub is_tree: bool,
+}
+
+impl Body {
+    /// Gives each callee without a block the cost of the calls to it, and returns the sum of that.
+    ///
+    /// Profilers that filter their output, such as yappi, leave such callees behind.
+    pub fn charge_callees_without_block(&mut self, detail: Detail) -> Vec<Cost> {
+        let Measurements { own, calls, sites, .. } = &mut self.measurements;
+        let mut sum = vec![0; own.width()];
+        if !self.entries.iter().any(|entry| entry.lacks_block) {
+            return sum;
+        }
+        for row in calls.rows().filter(|row| self.entries[row.key.callee.index()].lacks_block) {
+            let record = row.key.callee;
+            own.add(record.index(), row.costs);
+            add(&mut sum, row.costs);
+            if detail != Detail::Functions {
+                sites.add(Site { record, file: self.entries[record.index()].file, line: 0, address: 0 }, 0, row.costs);
+            }
+        }
+        sum
+    }
 }
 
 impl Part {
@@ -105,8 +127,8 @@ impl Part {
         if !pending.has_block {
             (pending.has_block, pending.id) = (true, id);
         }
-        let (width, records) = (self.measurements.own.width(), &self.records);
-        log(&mut self.invocations, |calls| calls.open(record, width, |a, b| records.same_name(a, b)));
+        let width = self.measurements.own.width();
+        log(&mut self.invocations, |calls| calls.open(record, mention.spelling, width));
         record
     }
 
@@ -123,13 +145,22 @@ impl Part {
             Producer::Callgrind => self.measurements.calls.append(call, count, costs),
             _ => self.measurements.calls.add(call, count, costs),
         }
-        log(&mut self.invocations, |calls| calls.add_call(call.callee, count));
+        let records = &self.records.all;
+        log(&mut self.invocations, |calls| calls.add_call(records[call.callee.index()].mention.spelling, count, costs));
+    }
+
+    /// Notes a cost that passed while other fibers ran. It is nobody's self cost.
+    #[cold]
+    pub fn add_fiber_switch(&mut self, costs: &[Cost]) {
+        if let Some(invocations) = &mut self.invocations {
+            invocations.add_fiber_switch(costs);
+        }
     }
 
     /// Also returns the emptied records, for the next part.
     pub fn finish(mut self, producer: Producer, spellings: &mut Spellings, symbols: &mut Symbols) -> (Body, Records) {
         let Self { records, measurements, invocations } = &mut self;
-        log(invocations, |calls| calls.close(|a, b| records.same_name(a, b)));
+        log(invocations, Invocations::close);
         let mut entries: Vec<Entry> = Vec::with_capacity(records.all.len());
         for pending in &records.all {
             let Mention { object, file, spelling } = pending.mention;
@@ -139,7 +170,7 @@ impl Part {
                 None => (label.mark.unwrap_or(Level::Outermost), label.context),
             };
             let first_run = pending.id.filter(|_| producer.numbers_functions());
-            entries.push(Entry { object, file, name: label.name, level, context, first_run });
+            entries.push(Entry { object, file, name: label.name, level, context, first_run, lacks_block: false });
         }
         if !producer.names_callees_fully() && records.all.iter().any(|pending| !pending.has_block) {
             records.identify_callees(&mut entries, symbols);
@@ -162,11 +193,6 @@ fn log(invocations: &mut Option<Invocations>, note: impl FnOnce(&mut Invocations
 }
 
 impl Records {
-    /// Xdebug 2.0 gives no callee's file, so only names can be compared.
-    fn same_name(&self, a: RecordId, b: RecordId) -> bool {
-        self.all[a.index()].mention.spelling == self.all[b.index()].mention.spelling
-    }
-
     fn clear(&mut self) {
         for pending in self.all.drain(..) {
             self.by_spelling[pending.mention.spelling.index()] = None;
@@ -212,9 +238,11 @@ impl Records {
             let names = [Some(entry.name), plain(entry.name)].into_iter().flatten();
             let mut candidates =
                 names.flat_map(|name| clues(entry).into_iter().flatten().filter(trusted).map(move |clue| (name, clue)));
-            if let Some(&block) = candidates.find_map(|key| blocks.get(&key)) {
-                drop(candidates);
-                (entry.object, entry.file, entry.name) = block;
+            let found = candidates.find_map(|key| blocks.get(&key));
+            drop(candidates);
+            match found {
+                Some(&block) => (entry.object, entry.file, entry.name) = block,
+                None => entry.lacks_block = true,
             }
         }
     }

@@ -13,10 +13,10 @@ pub(super) struct Shape {
     pub positions: u8,
     pub address_column: Option<u8>,
     pub line_column: Option<u8>,
-    /// How many costs of a line are needed. Later ones are not even parsed.
+    /// How many costs of a line are needed.
     pub width: u16,
-    /// The needed costs are all that a line may have.
-    pub complete: bool,
+    /// How many more a line may have. They are checked, but not added up.
+    pub unneeded: u16,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -111,6 +111,18 @@ type Scan<'a> = Result<&'a [u8], Fault>;
 #[inline(always)]
 fn expect<'a, T>(parsed: Parsed<'a, T>, what: &'static &'static str) -> Result<(&'a [u8], T), Fault> {
     parsed.map_err(|error| if matches!(error, nom::Err::Failure(())) { Fault::Overflow } else { Fault::Expected(what) })
+}
+
+/// Passes over the rest of a line, which has to be at most `most` costs.
+#[cold]
+fn check_costs(mut rest: &[u8], most: usize) -> Scan<'_> {
+    for _ in 0..most {
+        if rest.starts_with(b"\n") {
+            break;
+        }
+        rest = expect(grammar::cost(rest), &"a cost")?.0;
+    }
+    rest.strip_prefix(b"\n").ok_or(Fault::Expected(&"no more costs than the `events:` line names"))
 }
 
 impl Scanned {
@@ -211,11 +223,11 @@ impl Scanned {
             (rest, cost) = expect(grammar::cost(rest), &"a cost")?;
             *sum += cost;
         }
-        match rest {
-            [b'\n', after @ ..] => Ok(after),
-            _ if self.shape.complete => Err(Fault::Expected(&"no more costs than the `events:` line names")),
-            _ => Ok(grammar::rest_of_line(rest).0),
+        if let [b'\n', after @ ..] = rest {
+            return Ok(after);
         }
+        let unneeded = usize::from(self.shape.unneeded);
+        grammar::skip_plain_costs(rest, unneeded).map_or_else(|| check_costs(rest, unneeded), Ok)
     }
 
     #[inline(always)]
@@ -249,7 +261,7 @@ impl Scanned {
 
     #[inline(always)]
     fn calls_line<'a>(&mut self, value: &'a [u8]) -> Scan<'a> {
-        let (rest, count) = expect(grammar::count(grammar::blanks(value)), &"a call count")?;
+        let (rest, count) = expect(grammar::call_count(grammar::blanks(value)), &"a call count")?;
         // Only layout needs the target, and producers other than valgrind get it wrong.
         let wanted = self.shape.detail == Detail::Instructions;
         let target = if wanted { self.position(rest).map_or(u32::MAX, |(_, target)| target) } else { u32::MAX };

@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
-use foldhash::HashSet;
-use regrind::binary::demangle;
 use regrind::callgrind::{Detail, Events, Input, NameId, Pipeline};
-use regrind::graph;
-use regrind::profile::{Error, Pattern, Profile, Selection};
+use regrind::graph::{FunctionSet, ResolvedScope, Scope, ScopedRun};
+use regrind::profile::{Error, Found, Pattern, Profile, Run, Selection};
 
 use super::{messages, progress};
 
@@ -30,6 +28,9 @@ pub struct Select {
     /// Only the functions of this executable or library; repeatable
     #[arg(long, value_name = "PATTERN")]
     object: Vec<Pattern>,
+    /// Only the functions of this source file, such as util.c or 'src/net/*'; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    file: Vec<Pattern>,
     /// Only what ran under this function, such as __codspeed_root_frame__
     #[arg(long, value_name = "PATTERN")]
     root: Option<Pattern>,
@@ -78,24 +79,21 @@ impl Select {
     }
 
     pub fn read_owned(&self, inputs: Vec<Input>, needs: Needs) -> Result<Profile> {
-        let profile = self.read_with(inputs, needs, Profile::read)?;
-        profile.warnings().iter().for_each(|warning| messages::warning(warning));
-        self.reshape(profile, needs)
+        let profile = self.read_with(inputs, self.events(needs)?, needs, Profile::read)?;
+        let scope = self.resolve(&profile)?;
+        Ok(reshape(profile, &scope, needs))
     }
 
-    /// One profile for each benchmark. One that lacks the root or the object is passed over.
+    /// One profile for each benchmark. One that has nothing in scope is passed over.
     pub fn read_each(&self, inputs: Vec<Input>, needs: Needs) -> Result<Vec<(String, Profile)>> {
-        let profiles = self.read_with(inputs, needs, Profile::read_each)?;
-        profiles
-            .iter()
-            .take(1)
-            .flat_map(|(_, profile)| profile.warnings())
-            .for_each(|warning| messages::warning(warning));
+        let profiles = self.read_with(inputs, self.events(needs)?, needs, Profile::read_each)?;
+        let warnings = profiles.iter().take(1).flat_map(|(_, profile)| profile.warnings());
+        warnings.for_each(|warning| messages::warning(warning));
         let (mut reshaped, mut failures) = (Vec::new(), Vec::new());
         for (name, profile) in profiles {
-            match self.reshape(profile, needs) {
-                Ok(profile) => reshaped.push((name, profile)),
-                Err(error) => failures.push(error.context(name)),
+            match self.scope().resolve(&profile) {
+                Ok(scope) => reshaped.push((name, reshape(profile, &scope, needs))),
+                Err(error) => failures.push(explain(error, "--root").context(name)),
             }
         }
         if reshaped.is_empty() && !failures.is_empty() {
@@ -105,18 +103,40 @@ impl Select {
         Ok(reshaped)
     }
 
-    fn read_with<T>(
-        &self,
-        inputs: Vec<Input>,
-        needs: Needs,
-        read: impl FnOnce(Vec<Input>, &Selection) -> Result<T, Error>,
-    ) -> Result<T> {
-        let events = match (self.event.len(), needs.events) {
+    /// One side of a comparison, with the chosen events and then `more_events`.
+    pub fn read_run(&self, found: Found, more_events: &[String]) -> Result<&'static ScopedRun> {
+        let unchosen = more_events.iter().filter(|event| !self.event.contains(event)).cloned();
+        let events = match &self.event[..] {
+            [] => Events::FirstAnd(unchosen.collect()),
+            chosen => Events::Named(chosen.iter().cloned().chain(unchosen).collect()),
+        };
+        let run = self.read_with(found.inputs, events, Needs::default(), Run::read)?;
+        let scope = self.resolve(&run.total)?;
+        let (failed_benchmarks, other_files) = (found.failed_benchmarks, found.other_files);
+        Ok(Box::leak(Box::new(ScopedRun { failed_benchmarks, other_files, ..ScopedRun::new(run, scope) })))
+    }
+
+    fn events(&self, needs: Needs) -> Result<Events> {
+        Ok(match (self.event.len(), needs.events) {
             (0, EventNeeds::AllByDefault) => Events::All,
             (0, _) => Events::First,
             (2.., EventNeeds::One) => bail!("this command takes one --event"),
             _ => Events::Named(self.event.clone()),
-        };
+        })
+    }
+
+    /// How many events were chosen, by name or by default.
+    pub fn event_count(&self) -> usize {
+        self.event.len().max(1)
+    }
+
+    fn read_with<T>(
+        &self,
+        inputs: Vec<Input>,
+        events: Events,
+        needs: Needs,
+        read: impl FnOnce(Vec<Input>, &Selection) -> Result<T, Error>,
+    ) -> Result<T> {
         let paths: Option<Vec<_>> = inputs.iter().map(|input| input.path().map(Path::to_path_buf)).collect();
         let size = || {
             paths?.iter().map(|path| path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())).sum()
@@ -149,80 +169,62 @@ impl Select {
         self.root.is_some() || !self.fold.is_empty()
     }
 
-    fn reshape(&self, mut profile: Profile, needs: Needs) -> Result<Profile> {
-        if let Some(root) = &self.root {
-            let names = profile.frame_names();
-            let roots = HashSet::from_iter(root.choose(names.iter().map(|&name| (name, profile.name(name)))));
-            if roots.is_empty() {
-                bail!("no function matches --root {:?}; `regrind report` lists the functions", root.as_str());
-            }
-            profile = graph::cut_at_root(&profile, &roots);
+    fn scope(&self) -> Scope {
+        Scope {
+            root: self.root.clone(),
+            fold: self.fold.clone(),
+            objects: self.object.clone(),
+            files: self.file.clone(),
         }
-        let objects = self.objects(&profile)?.filter(|_| needs.fold_other_objects);
-        let mut folded = HashSet::default();
-        for pattern in &self.fold {
-            let found =
-                pattern.choose(profile.functions().map(|(_, function)| (function.name, profile.name(function.name))));
-            if found.is_empty() {
-                messages::warning(&format!("no function matches --fold {:?}", pattern.as_str()));
-            }
-            folded.extend(found);
-        }
-        if !folded.is_empty() || objects.is_some() {
-            let elsewhere = |object| objects.as_ref().is_some_and(|objects| !objects.contains(&object));
-            profile = graph::fold(&profile, |function| folded.contains(&function.name) || elsewhere(function.object));
-        }
-        Ok(profile)
     }
 
-    /// The objects that `--object` chooses, by their path or their file's name. `None` for all.
-    pub fn objects(&self, profile: &Profile) -> Result<Option<HashSet<NameId>>> {
-        if self.object.is_empty() {
-            return Ok(None);
+    /// Looks the flags up in a profile that was just read, and says what was odd.
+    fn resolve(&self, profile: &Profile) -> Result<ResolvedScope> {
+        profile.warnings().iter().for_each(|warning| messages::warning(warning));
+        let scope = self.scope().resolve(profile).map_err(|error| explain(error, "--root"))?;
+        for pattern in scope.idle_folds() {
+            messages::warning(&format!("no function matches --fold {pattern:?}"));
         }
-        let all: std::collections::BTreeMap<_, _> =
-            profile.functions().map(|(_, function)| (profile.name(function.object), function.object)).collect();
-        let spellings =
-            all.iter().flat_map(|(&path, &object)| [(object, path), (object, path.rsplit('/').next().unwrap_or(path))]);
-        let mut chosen = HashSet::default();
-        for pattern in &self.object {
-            let found = pattern.choose(spellings.clone());
-            if found.is_empty() {
-                let available = all.keys().map(|&path| path.into()).collect();
-                bail!(Error::NoMatch { what: "object", wanted: pattern.as_str().into(), available });
-            }
-            chosen.extend(found);
-        }
-        Ok(Some(chosen))
+        Ok(scope)
     }
 
-    /// Like [`wanted`](Self::wanted), narrowed to what the patterns of `--focus` choose, if there are any.
-    pub fn focused(&self, profile: &Profile, filter: Option<&regex::Regex>, focus: &[Pattern]) -> Result<Vec<bool>> {
-        let wanted = self.wanted(profile, filter)?;
-        let mut focused = vec![false; wanted.len()];
-        for pattern in focus {
-            let candidates = profile.functions().filter(|(id, _)| wanted[id.index()]);
-            let names = candidates.map(|(id, function)| (id, profile.name(function.name)));
-            let mut found = pattern.choose(names.clone());
-            if found.is_empty() {
-                let demangled = Vec::from_iter(names.map(|(id, name)| (id, demangle(name))));
-                found = pattern.choose(demangled.iter().map(|(id, name)| (*id, &**name)));
-            }
-            if found.is_empty() {
-                bail!("no function matches --focus {:?}; `regrind report` lists the functions", pattern.as_str());
-            }
-            found.iter().for_each(|function| focused[function.index()] = true);
-        }
-        Ok(if focus.is_empty() { wanted } else { focused })
+    /// What `--object` and `--file` choose in a profile that is already cut and folded.
+    pub fn places(&self, profile: &Profile) -> Result<ResolvedScope> {
+        Ok(Scope { root: None, fold: Vec::new(), ..self.scope() }.resolve(profile)?)
     }
 
-    /// For each function, whether it is in a chosen object and matches `filter`.
-    pub fn wanted(&self, profile: &Profile, filter: Option<&regex::Regex>) -> Result<Vec<bool>> {
-        let objects = self.objects(profile)?;
-        let wanted = profile.functions().map(|(_, function)| {
-            objects.as_ref().is_none_or(|objects| objects.contains(&function.object))
-                && filter.is_none_or(|filter| filter.is_match(profile.name(function.name)))
-        });
-        Ok(wanted.collect())
+    /// The objects that `--object` chooses, or `None` for all.
+    pub fn objects(&self, profile: &Profile) -> Result<Option<foldhash::HashSet<NameId>>> {
+        Ok(self.places(profile)?.objects().map(Iterator::collect))
+    }
+
+    /// The functions that are in a chosen object and file, match `filter`, and are chosen by `focus` if there is any.
+    pub fn wanted(&self, profile: &Profile, filter: Option<&Pattern>, focus: &[Pattern]) -> Result<FunctionSet> {
+        let places = self.places(profile)?;
+        let passes = |name| filter.is_none_or(|filter| filter.matches(profile.name(name)));
+        focused(
+            FunctionSet::new(profile, |function| places.includes(function) && passes(function.name)),
+            profile,
+            focus,
+        )
+    }
+}
+
+/// Narrows functions to those that the patterns of `--focus` choose.
+pub fn focused(functions: FunctionSet, profile: &Profile, focus: &[Pattern]) -> Result<FunctionSet> {
+    functions.focus(profile, focus).map_err(|error| explain(error, "--focus"))
+}
+
+fn reshape(profile: Profile, scope: &ResolvedScope, needs: Needs) -> Profile {
+    let profile = scope.reshape(profile);
+    if needs.fold_other_objects { scope.fold_others(profile) } else { profile }
+}
+
+fn explain(error: Error, flag: &str) -> anyhow::Error {
+    match error {
+        Error::NoFunction(wanted) => {
+            anyhow!("no function matches {flag} {wanted:?}; `regrind report` lists the functions")
+        }
+        other => other.into(),
     }
 }

@@ -1,15 +1,15 @@
 //! The `PROFILE` arguments.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use regrind::callgrind::Input;
-use regrind::profile::Profile;
+use regrind::profile::{Found, Generation, Profile};
 
 use super::destination::Destination;
-use super::newest;
 use super::select::{Needs, Select};
+use super::{messages, newest};
 
 #[derive(Args)]
 pub struct Source {
@@ -18,6 +18,12 @@ pub struct Source {
     pub profiles: Vec<PathBuf>,
     #[command(flatten)]
     pub select: Select,
+}
+
+/// Says what was left out of a folder.
+pub fn tell((path, found): (&PathBuf, &Found)) {
+    found.notes.iter().for_each(|note| messages::note(&format!("{}: {note}", path.display())));
+    found.warnings.iter().for_each(|warning| messages::warning(warning));
 }
 
 impl Source {
@@ -29,7 +35,12 @@ impl Source {
         if self.profiles.is_empty() {
             return Ok(vec![newest::profile()?]);
         }
-        Ok(self.profiles.iter().map(Input::find).collect::<Result<_, _>>()?)
+        let find = |path| {
+            let found = Found::at(Path::new(path), &Generation::Current)?;
+            tell((path, &found));
+            Ok(found.inputs)
+        };
+        self.profiles.iter().map(find).collect()
     }
 
     /// Reads the profile, for a command that writes to `destination`.

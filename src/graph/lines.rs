@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{CallGraph, Edge, Figure};
+use super::flow::Shares;
+use super::{CallGraph, Edge, Figure, FunctionCosts};
 use crate::callgrind::{Cost, NameId};
 use crate::profile::{FunctionId, Profile};
 
@@ -29,12 +30,17 @@ pub struct LineCosts {
 }
 
 impl<'a> FileCosts<'a> {
-    /// The `limit` most costly files of the `wanted` functions, and how many more there are. The profile has to be
-    /// read with its lines.
-    pub fn of(profile: &'a Profile, wanted: impl Fn(FunctionId) -> bool, limit: Option<usize>) -> (Vec<Self>, usize) {
+    /// The `limit` most costly files, and how many more there are. `wanted` chooses lines by their function and
+    /// their file. The profile has to be read with its lines.
+    pub fn of(
+        profile: &'a Profile,
+        wanted: impl Fn(FunctionId, NameId) -> bool,
+        limit: Option<usize>,
+    ) -> (Vec<Self>, usize) {
         let (measurements, function) = (profile.measurements(), |record| profile.record(record).function);
-        let sites = measurements.sites.rows().filter(|row| wanted(function(row.key.record)));
-        let call_sites = measurements.call_sites.rows().filter(|row| wanted(function(row.key.site.record)));
+        let sites = measurements.sites.rows().filter(|row| wanted(function(row.key.record), row.key.file));
+        let call_sites =
+            measurements.call_sites.rows().filter(|row| wanted(function(row.key.site.record), row.key.site.file));
         let mut totals = HashMap::<NameId, Cost>::default();
         for (file, own) in sites
             .clone()
@@ -104,6 +110,33 @@ impl<'a> FileCosts<'a> {
         }
         (files, omitted)
     }
+}
+
+/// Each function's self cost in one event, divided among the files that its code is written in.
+///
+/// Cutting and folding leave the lines only in proportion, so the pieces are scaled to the function's self cost.
+pub fn self_costs_by_file(profile: &Profile, event: usize) -> Vec<(FunctionId, NameId, Cost)> {
+    let mut measured = HashMap::<_, Cost>::default();
+    for row in profile.measurements().sites.rows() {
+        *measured.entry((profile.record(row.key.record).function, row.key.file)).or_default() += row.costs[event];
+    }
+    for (id, function) in profile.functions() {
+        measured.entry((id, function.file)).or_default();
+    }
+    let mut pieces = Vec::from_iter(measured.into_iter().map(|((function, file), cost)| (function, file, cost)));
+    pieces.sort_unstable();
+    let costs = FunctionCosts::of(profile, event);
+    for pieces in pieces.chunk_by_mut(|a, b| a.0 == b.0) {
+        let function = pieces[0].0;
+        let (own, sum) = (costs[function.index()].own, pieces.iter().map(|piece| piece.2).sum());
+        if own >= 0 && own < sum && pieces.iter().all(|piece| piece.2 >= 0) {
+            let mut shares = Shares::new(own, sum);
+            pieces.iter_mut().for_each(|piece| piece.2 = shares.next(piece.2));
+        } else if let Some(home) = pieces.iter_mut().find(|piece| piece.1 == profile.function(function).file) {
+            home.2 += own - sum;
+        }
+    }
+    pieces
 }
 
 impl LineCosts {

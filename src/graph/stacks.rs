@@ -1,6 +1,7 @@
 //! The cost of each call stack, as a flamegraph draws it.
 
 use super::flow::{Arc, Flow};
+use super::labels::Labels;
 use crate::callgrind::{ContextId, Contexts, Cost, NameId, RecordId};
 use crate::groups::Groups;
 use crate::profile::Profile;
@@ -10,6 +11,7 @@ use crate::profile::Profile;
 /// Frames are names. A function that calls itself stays one frame, as in valgrind's contexts.
 pub struct Stacks<'a> {
     profile: &'a Profile,
+    labels: std::sync::Arc<Labels<'a>>,
     tree: Contexts,
     own: Vec<Cost>,
     inclusive: Vec<Cost>,
@@ -21,13 +23,17 @@ impl<'a> Stacks<'a> {
     /// The stacks for the profile's first event: exact where it has whole-stack contexts, else
     /// an estimate in which each function still has exactly its self cost.
     pub fn new(profile: &'a Profile) -> Self {
-        let mut tree = profile.contexts().clone();
-        let name = |record: usize| profile.function(profile.records()[record].function).name;
+        let labels = std::sync::Arc::new(Labels::new(profile));
+        let (mut tree, mut contexts) = (Contexts::default(), vec![ContextId::EMPTY]);
+        for (_, parent, name) in profile.contexts().iter() {
+            contexts.push(tree.push(contexts[parent.index()], labels.frame(name)));
+        }
+        let name = |record: usize| labels.frame(profile.function(profile.records()[record].function).name);
         let recorded: Vec<_> = profile
             .records()
             .iter()
             .enumerate()
-            .map(|(index, record)| tree.push(record.context, name(index)))
+            .map(|(index, record)| tree.push(contexts[record.context.index()], name(index)))
             .collect();
         let recurs = |caller: usize, callee: usize| {
             let (caller, callee) = (profile.records()[caller], profile.records()[callee]);
@@ -39,8 +45,9 @@ impl<'a> Stacks<'a> {
             to: row.key.callee.index(),
             cost: row.costs[0],
         });
-        let whole =
-            arcs.clone().all(|arc| profile.records()[arc.to].context == recorded[arc.from] || recurs(arc.from, arc.to));
+        let whole = arcs.clone().all(|arc| {
+            contexts[profile.records()[arc.to].context.index()] == recorded[arc.from] || recurs(arc.from, arc.to)
+        });
         let own = (0..recorded.len()).map(|record| figures.own.row(record)[0]);
         let mut costs: Vec<_> =
             recorded.iter().copied().zip(own.clone()).filter(|&(_, cost)| whole || cost < 0).collect();
@@ -57,11 +64,12 @@ impl<'a> Stacks<'a> {
             };
             flow.spread(enter, |_, (stack, _), cost| costs.push((stack, cost)));
         }
-        Self::of(profile, tree, costs, !whole || profile.is_estimated())
+        Self::of(profile, labels, tree, costs, !whole || profile.is_estimated())
     }
 
     fn of(
         profile: &'a Profile,
+        labels: std::sync::Arc<Labels<'a>>,
         tree: Contexts,
         costs: impl IntoIterator<Item = (ContextId, Cost)>,
         estimated: bool,
@@ -79,7 +87,7 @@ impl<'a> Stacks<'a> {
             tree.split(ContextId::new(stack)).filter(|_| used[stack]).map_or(spare, |(parent, _)| parent.index())
         };
         let children = Groups::new(spare + 1, (0..spare).map(parent));
-        Self { profile, tree, own, inclusive, children, estimated }
+        Self { profile, labels, tree, own, inclusive, children, estimated }
     }
 
     /// The profile that they are of.
@@ -92,9 +100,9 @@ impl<'a> Stacks<'a> {
         self.estimated
     }
 
-    /// The innermost frame's name.
-    pub fn name(&self, stack: ContextId) -> &'a str {
-        self.tree.split(stack).map_or("", |(_, name)| self.profile.name(name))
+    /// The innermost frame's name, demangled.
+    pub fn name(&self, stack: ContextId) -> &str {
+        self.tree.split(stack).map_or("", |(_, name)| self.labels.text(name))
     }
 
     /// The innermost frame's name, as its id.
@@ -150,20 +158,23 @@ impl<'a> Stacks<'a> {
         let path = self.hot_path();
         let next = path.iter().skip(1).map(|&stack| self.inclusive(stack)).chain([0]);
         let costs = path.iter().zip(next).map(|(&stack, next)| (stack, self.inclusive(stack) - next));
-        Self::of(self.profile, self.tree.clone(), costs, self.estimated)
+        Self::of(self.profile, self.labels.clone(), self.tree.clone(), costs, self.estimated)
     }
 
     /// With the cost of frames beyond `depth` charged to their caller at that depth.
     pub fn cut_at_depth(&self, depth: usize) -> Self {
         let kept = self.walk(|_, at| at <= depth.max(1));
         let costs = kept.map(|(stack, at)| (stack, if at < depth { self.own(stack) } else { self.inclusive(stack) }));
-        Self::of(self.profile, self.tree.clone(), costs, self.estimated)
+        Self::of(self.profile, self.labels.clone(), self.tree.clone(), costs, self.estimated)
     }
 
     /// Without negative costs, which have no width.
     pub fn without_negative_costs(&self) -> Option<Self> {
         let costs = self.own.iter().enumerate().map(|(stack, &cost)| (ContextId::new(stack), cost.max(0)));
-        self.own.iter().any(|&cost| cost < 0).then(|| Self::of(self.profile, self.tree.clone(), costs, self.estimated))
+        self.own
+            .iter()
+            .any(|&cost| cost < 0)
+            .then(|| Self::of(self.profile, self.labels.clone(), self.tree.clone(), costs, self.estimated))
     }
 
     /// The stacks turned over, callees first. That tree can be as large as all stacks spelled out,
@@ -187,6 +198,6 @@ impl<'a> Stacks<'a> {
                 }
             }
         }
-        Self::of(self.profile, tree, costs, self.estimated)
+        Self::of(self.profile, self.labels.clone(), tree, costs, self.estimated)
     }
 }

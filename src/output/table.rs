@@ -10,7 +10,8 @@ use super::shorten::shorten;
 use crate::binary::demangle;
 use crate::callgrind::Cost;
 
-pub(super) const ESTIMATE_NOTE: &str = "~ marks an estimate: recursion may have been counted twice.";
+pub(super) const ESTIMATE_NOTE: &str =
+    "~ marks an estimate: recursion may have been counted twice, or the file has only the calls to a function.";
 const GAP: usize = 2;
 /// Text is not squeezed below this; the line wraps instead.
 const NARROWEST: usize = 8;

@@ -5,36 +5,42 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::file_names::stable_path;
 use super::forks::Forks;
 use super::perf_map::PerfMaps;
 use super::recursion::{self, Doubt};
+use super::run::{Collected, Group};
+use super::spawns::adopt_spawned_processes;
 use super::tally::Tally;
-use super::{About, Error, Part, PartKind, Pattern, Profile, Selection, gaps};
+use super::{About, Error, Part, PartKind, Pattern, Selection, gaps};
 use crate::callgrind::{
-    self, Cause, Contexts, Cost, Detail, Dump, Event, Events, Input, Names, Request, Sink, Symbols, within_limit,
+    self, Cause, Cost, Detail, Dump, Event, Events, Input, Location, Request, Sink, Symbols, within_limit,
 };
 
-/// Selected parts that are added up together.
-struct Group {
+/// What keeps parts apart until all are read.
+#[derive(Default, PartialEq, Eq, Hash)]
+struct GroupKey {
     name: String,
-    /// Indexes of the parts.
-    parts: Vec<usize>,
-    tally: Tally,
-    /// The first part that lacks the chosen events, should the group be chosen in the end.
-    lack: Option<callgrind::Error>,
+    /// A part that was asked for by number does not depend on what its name matches.
+    numbered: bool,
+    stable_path: Option<String>,
+    /// The input and process of a part that may turn out to belong to the benchmark that spawned it.
+    process: Option<(usize, u64)>,
 }
 
 struct Collector<'a> {
     selection: &'a Selection,
     by_name: bool,
-    paths: HashMap<String, PathBuf>,
+    /// Each input's path, if it is a file, and its place in its folder.
+    inputs: Vec<(Option<PathBuf>, Location)>,
     perf_maps: PerfMaps,
     /// A bad perf map, which the reader knows nothing about.
     failure: Option<Error>,
     parts: Vec<Part>,
     groups: Vec<Group>,
-    /// A part that was asked for by number does not depend on what its name matches.
-    group_ids: HashMap<(String, bool), usize>,
+    group_ids: HashMap<GroupKey, usize>,
+    /// By group, the first part that lacks the chosen events. That is an error only if the group is chosen.
+    lacks: HashMap<usize, callgrind::Error>,
     /// The first selected part's events, and whether all later ones have each.
     events: Vec<(Event, bool)>,
     formulas: Vec<(String, String)>,
@@ -43,24 +49,18 @@ struct Collector<'a> {
     warnings: Vec<String>,
 }
 
-pub(super) struct Collected {
-    names: Arc<Names>,
-    contexts: Arc<Contexts>,
-    about: Arc<About>,
-    groups: Vec<Group>,
-}
-
 pub(super) fn read(inputs: Vec<Input>, selection: &Selection, by_name: bool) -> Result<Collected, Error> {
     let mut collector = Collector {
         selection,
         // A pattern prefers an exact name, which may come last, so names stay apart until then.
         by_name: by_name || !selection.parts.is_empty(),
-        paths: inputs.iter().filter_map(|input| Some((input.name().into(), input.path()?.into()))).collect(),
+        inputs: inputs.iter().map(|input| (input.path().map(PathBuf::from), input.location.clone())).collect(),
         perf_maps: PerfMaps::new(&selection.perf_maps)?,
         failure: None,
         parts: Vec::new(),
         groups: Vec::new(),
         group_ids: HashMap::default(),
+        lacks: HashMap::default(),
         events: Vec::new(),
         formulas: Vec::new(),
         totals: Vec::new(),
@@ -87,11 +87,11 @@ fn number(pattern: &Pattern) -> Option<usize> {
 
 impl Sink for Collector<'_> {
     fn dump(&mut self, mut dump: Dump, symbols: &mut Symbols) -> Result<(), Cause> {
-        let part = Part::new(self.parts.len() + 1, &dump);
-        let group = self.group_for(&part);
+        let part = Part::new(self.parts.len() + 1, &dump, &self.inputs[dump.input].1);
+        let group = self.group_for(&part, &dump);
         self.parts.push(part);
         let Some(group) = group else { return Ok(()) };
-        let path = self.paths.get(&dump.file).map(PathBuf::as_path);
+        let path = self.inputs[dump.input].0.as_deref();
         if let Err(error) = self.perf_maps.apply(&mut dump, path, symbols) {
             self.failure.get_or_insert(error);
         }
@@ -99,7 +99,7 @@ impl Sink for Collector<'_> {
             Ok(columns) => columns,
             Err(cause) if !self.by_name => return Err(cause),
             Err(cause) => {
-                self.groups[group].lack.get_or_insert(callgrind::Error { file: dump.file, line: None, cause });
+                self.lacks.entry(group).or_insert(callgrind::Error { file: dump.file, line: None, cause });
                 return Ok(());
             }
         };
@@ -127,18 +127,33 @@ impl Sink for Collector<'_> {
 
 impl Collector<'_> {
     /// Where the part goes, if it may be selected.
-    fn group_for(&mut self, part: &Part) -> Option<usize> {
+    fn group_for(&mut self, part: &Part, dump: &Dump) -> Option<usize> {
         let Selection { parts, pids, threads, .. } = self.selection;
         let among = |ids: &[u64], id: Option<u64>| ids.is_empty() || id.is_some_and(|id| ids.contains(&id));
         let numbered = parts.iter().any(|pattern| number(pattern) == Some(part.number));
         let named =
             parts.is_empty() || parts.iter().any(|pattern| number(pattern).is_none() && pattern.matches(&part.name));
-        if !(among(pids, part.pid) && among(threads, part.thread) && (numbered || named)) {
+        let has_other_processes =
+            self.inputs.len() > 1 || self.parts.first().is_some_and(|first| first.pid != part.pid);
+        let spawned_pid = part.pid.filter(|_| part.kind != PartKind::Benchmark && has_other_processes);
+        if !(among(pids, part.pid) && among(threads, part.thread) && (numbered || named || spawned_pid.is_some())) {
             return None;
         }
-        let name = if self.by_name { part.name.clone() } else { String::new() };
-        let group = *self.group_ids.entry((name.clone(), numbered)).or_insert_with(|| {
-            self.groups.push(Group { name, parts: Vec::new(), tally: Tally::empty(0), lack: None });
+        let mut key = GroupKey::default();
+        if self.by_name {
+            let stable_path = match &self.inputs[dump.input].1 {
+                Location::File(path) => stable_path(path, &dump.header),
+                Location::Alone | Location::Benchmark(_) => None,
+            };
+            key = GroupKey {
+                name: part.name.clone(),
+                numbered,
+                stable_path,
+                process: spawned_pid.map(|pid| (dump.input, pid)),
+            };
+        }
+        let group = *self.group_ids.entry(key).or_insert_with_key(|key| {
+            self.groups.push(Group { parts: Vec::new(), stable_path: key.stable_path.clone(), tally: Tally::empty(0) });
             self.groups.len() - 1
         });
         self.groups[group].parts.push(part.number - 1);
@@ -173,12 +188,16 @@ impl Collector<'_> {
 
     fn finish(mut self, symbols: Symbols) -> Result<Collected, Error> {
         self.failure.take().map_or(Ok(()), Err)?;
+        adopt_spawned_processes(&mut self.parts);
         let chosen = self.chosen_groups()?;
+        if let Some(lack) = (0..chosen.len()).filter(|&group| chosen[group]).find_map(|group| self.lacks.remove(&group))
+        {
+            return Err(lack.into());
+        }
         let mut groups: Vec<_> =
             self.groups.into_iter().zip(chosen).filter_map(|(group, chosen)| chosen.then_some(group)).collect();
         let common: Vec<_> = (0..self.events.len()).filter(|&event| self.events[event].1).collect();
         for group in &mut groups {
-            group.lack.take().map_or(Ok(()), Err)?;
             group.parts.iter().for_each(|&part| self.parts[part].selected = true);
             group.tally.measurements.select(&common);
         }
@@ -226,7 +245,7 @@ impl Collector<'_> {
                     .filter(|(_, group)| group.parts.iter().any(|part| part + 1 == number))
                     .map(|(id, _)| id)
                     .collect(),
-                None => pattern.choose(groups.map(|(id, group)| (id, group.name.as_str()))),
+                None => pattern.choose(groups.map(|(id, group)| (id, self.parts[group.parts[0]].name.as_str()))),
             };
             if found.is_empty() {
                 return Err(no_match("part", pattern.as_str().into()));
@@ -234,29 +253,5 @@ impl Collector<'_> {
             found.into_iter().for_each(|group| chosen[group] = true);
         }
         if chosen.is_empty() { Err(Error::NoInput) } else { Ok(chosen) }
-    }
-}
-
-impl Collected {
-    pub fn sum(mut self) -> Profile {
-        let groups = std::mem::take(&mut self.groups);
-        self.profile(groups)
-    }
-
-    pub fn each(mut self) -> Vec<(String, Profile)> {
-        let mut groups = std::mem::take(&mut self.groups);
-        let is_benchmark = |group: &Group| self.about.parts[group.parts[0]].kind == PartKind::Benchmark;
-        if groups.iter().any(is_benchmark) {
-            groups.retain(is_benchmark);
-        }
-        let mut by_name = std::collections::BTreeMap::<String, Vec<Group>>::new();
-        groups.into_iter().for_each(|group| by_name.entry(group.name.clone()).or_default().push(group));
-        by_name.into_iter().map(|(name, groups)| (name, self.profile(groups))).collect()
-    }
-
-    fn profile(&self, groups: Vec<Group>) -> Profile {
-        let mut tally = Tally::empty(self.about.events.len());
-        groups.into_iter().for_each(|group| tally.absorb(group.tally));
-        Profile::new(self.names.clone(), self.contexts.clone(), self.about.clone(), tally)
     }
 }

@@ -27,6 +27,9 @@ pub enum Error {
         /// What could have been chosen.
         available: Vec<String>,
     },
+    /// A pattern that has to choose a function chooses none.
+    #[error("no function matches {0:?}")]
+    NoFunction(String),
     /// No input was given.
     #[error("no profile to read")]
     NoInput,

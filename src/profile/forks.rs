@@ -59,7 +59,7 @@ impl Family {
 impl Forks {
     pub fn note(&mut self, part: &Part, tally: &Tally, names: &Names) {
         let (Some(command), Some(pid)) = (&part.command, part.pid) else { return };
-        if is_fork_dump(&part.name) {
+        if is_fork_dump(part.trigger()) {
             self.0.entry(command.clone()).or_default().has_fork_dumps = true;
             return;
         }

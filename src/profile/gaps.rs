@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::forks::{is_exec_dump, is_fork_dump};
 use super::tally::Tally;
-use super::{Part, PartKind, Profile};
+use super::{Part, Profile};
 use crate::callgrind::Names;
 
 /// Whether a part holds the call that starts the C runtime, made by code that was being measured.
@@ -25,7 +25,7 @@ impl Profile {
             processes.entry((part.pid, &part.command)).or_default().push(part);
         }
         // A child that was forked after a dump has no start of its own.
-        let forked = self.forks() > 0 || self.parts().iter().any(|part| is_fork_dump(&part.name));
+        let forked = self.forks() > 0 || self.parts().iter().any(|part| is_fork_dump(part.trigger()));
         let has_start = |parts: &[&Part]| parts.iter().any(|part| part.saw_start);
         let parents = BTreeSet::from_iter(processes.iter().filter(|(_, parts)| has_start(parts)).map(|(key, _)| key.1));
         let gap = processes.iter().find_map(|((pid, command), parts)| {
@@ -33,7 +33,7 @@ impl Profile {
             // An exec ends a program. What follows it has to be recorded too, unless a child started another program.
             let last = parts[parts.len() - 1];
             let goes_on = self.parts().get(last.number).is_some_and(|next| next.selected && next.pid == *pid);
-            let ends_in_exec = is_exec_dump(&last.name) && (is_child || goes_on);
+            let ends_in_exec = is_exec_dump(last.trigger()) && (is_child || goes_on);
             Some(format!("{}: {}", parts[0].file, gap(parts, is_child, ends_in_exec)?))
         });
         gap.or_else(|| self.lacks_threads().then(|| "the file of a thread is missing".into()))
@@ -71,7 +71,7 @@ fn gap(parts: &[&Part], is_child: bool, ends_in_exec: bool) -> Option<String> {
     if let Some((missing, _)) = (first..=u64::MAX).zip(dumps.keys()).find(|(expected, found)| expected != *found) {
         return Some(format!("part {missing} is missing"));
     }
-    let has_end = parts.iter().any(|part| part.kind == PartKind::Termination);
+    let has_end = parts.iter().any(|part| part.ends_process());
     if !has_end && !ends_in_exec {
         return Some("the part that valgrind writes when the program ends is missing".into());
     }
@@ -79,7 +79,7 @@ fn gap(parts: &[&Part], is_child: bool, ends_in_exec: bool) -> Option<String> {
         return Some("it misses the start of the run, as with --instr-atstart=no, --toggle-collect or CodSpeed".into());
     }
     // A dump that a thread asks for holds only that thread.
-    let holds_all = |part: &Part| part.kind == PartKind::Termination || part.name.starts_with("--dump-every-bb");
+    let holds_all = |part: &Part| part.ends_process() || part.trigger().starts_with("--dump-every-bb");
     let mut known = 0;
     for (number, parts) in dumps.iter().filter(|(_, parts)| holds_all(parts[0])) {
         let threads = BTreeSet::from_iter(parts.iter().filter_map(|part| part.thread));

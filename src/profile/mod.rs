@@ -3,26 +3,33 @@
 mod collector;
 mod cycles;
 mod error;
+mod file_names;
+mod find;
 mod forks;
 mod gaps;
+mod gungraun;
 mod merge;
 mod parts;
-mod pattern;
 mod perf_map;
 mod recursion;
+mod run;
 mod selection;
+mod spawns;
 mod tally;
 mod weighted;
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
+pub use crate::symbol::Pattern;
 pub(crate) use cycles::Cycles;
 pub use error::Error;
+pub use find::Found;
 #[cfg(all(unix, feature = "cli"))]
 pub(crate) use forks::{EXEC_FUNCTIONS, FORK_FUNCTIONS, is_exec_dump, is_fork_dump};
+pub use gungraun::Generation;
 pub use parts::{Part, PartKind};
-pub use pattern::Pattern;
+pub use run::{Benchmark, Run};
 pub use selection::Selection;
 pub use tally::{FirstRun, Function, FunctionId, Record};
 
@@ -103,6 +110,11 @@ impl Profile {
     /// Every part of the inputs, selected or not.
     pub fn parts(&self) -> &[Part] {
         &self.about.parts
+    }
+
+    /// Whether callgrind wrote all of it, so that advice about valgrind's flags applies.
+    pub fn is_from_callgrind(&self) -> bool {
+        self.parts().iter().all(|part| !part.selected || part.is_from_callgrind)
     }
 
     /// What was odd about the inputs.

@@ -1,11 +1,12 @@
 //! The dumps that the inputs hold.
 
-use crate::callgrind::{Cost, Dump};
+use crate::callgrind::{Cost, Dump, Location, Producer};
 
 /// Why a part was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PartKind {
-    /// The program asked for it under a name, as CodSpeed does for each benchmark.
+    /// It belongs to a benchmark: the program asked for it under a name, as CodSpeed does, or such a part spawned
+    /// its process, or gungraun wrote its file.
     Benchmark,
     /// CodSpeed's note about its harness.
     Metadata,
@@ -32,7 +33,7 @@ impl PartKind {
 pub struct Part {
     /// Its place among all parts of all inputs, from 1.
     pub number: usize,
-    /// A benchmark's URI, else the reason for the dump, the command or the file.
+    /// A benchmark's URI or path, else the reason for the dump, the command or the file.
     pub name: String,
     /// Why it was written.
     pub kind: PartKind,
@@ -54,6 +55,13 @@ pub struct Part {
     pub selected: bool,
     /// Whether it is cut off.
     pub truncated: bool,
+    /// Whether nothing was collected in it.
+    pub is_empty: bool,
+    /// Whether callgrind wrote it, so that valgrind's flags decide what it holds.
+    pub is_from_callgrind: bool,
+    trigger: Option<String>,
+    /// The processes that were started while it was measured.
+    pub(super) spawned: Vec<u64>,
     /// Its number among the dumps of its process.
     pub(super) dump: Option<u64>,
     /// Whether it shows the program start. Only looked for when instructions are read.
@@ -61,14 +69,19 @@ pub struct Part {
 }
 
 impl Part {
-    pub(super) fn new(number: usize, dump: &Dump) -> Self {
+    pub(super) fn new(number: usize, dump: &Dump, location: &Location) -> Self {
         let header = &dump.header;
         let trigger = header.trigger.as_deref();
         let request = trigger
             .and_then(|trigger| trigger.strip_prefix("Client Request:"))
             .map(str::trim)
             .filter(|text| !text.is_empty());
+        let gungraun = match location {
+            Location::Benchmark(name) => Some(name.as_str()),
+            Location::Alone | Location::File(_) => None,
+        };
         let kind = match request {
+            _ if gungraun.is_some() => PartKind::Benchmark,
             Some(text) if text.starts_with("Metadata:") => PartKind::Metadata,
             Some(_) => PartKind::Benchmark,
             None if trigger == Some("Program termination") => PartKind::Termination,
@@ -76,7 +89,7 @@ impl Part {
         };
         Self {
             number,
-            name: request.or(trigger).or(header.command.as_deref()).unwrap_or(&dump.file).into(),
+            name: gungraun.or(request).or(trigger).or(header.command.as_deref()).unwrap_or(&dump.file).into(),
             kind,
             file: dump.file.clone(),
             command: header.command.clone(),
@@ -87,9 +100,22 @@ impl Part {
             total: dump.totals.first().copied(),
             selected: false,
             truncated: dump.truncated,
+            is_empty: dump.is_empty,
+            is_from_callgrind: header.producer == Producer::Callgrind || trigger.is_some(),
+            trigger: header.trigger.clone(),
+            spawned: header.spawned.clone(),
             dump: header.part,
             saw_start: false,
         }
+    }
+
+    pub(super) fn ends_process(&self) -> bool {
+        self.trigger() == "Program termination"
+    }
+
+    /// Why valgrind wrote it, in valgrind's words.
+    pub(super) fn trigger(&self) -> &str {
+        self.trigger.as_deref().unwrap_or_default()
     }
 
     pub(super) fn describe(&self) -> String {

@@ -24,6 +24,8 @@ pub struct Function {
     pub file: NameId,
     /// Known only from valgrind's compressed names.
     pub first_run: Option<FirstRun>,
+    /// Whether an input has calls to it but no block for it. Their whole cost then counts as its self cost.
+    pub lacks_block: bool,
 }
 
 /// The calls of a function at one recursion level and from one chain of callers.
@@ -72,17 +74,19 @@ impl Tally {
 
     pub fn entries(&self) -> Vec<Entry> {
         let entry = |&Record { function, level, context }: &Record| {
-            let Function { name, object, file, first_run } = self.functions[function.index()];
-            Entry { object, file, name, level, context, first_run }
+            let Function { name, object, file, first_run, lacks_block } = self.functions[function.index()];
+            Entry { object, file, name, level, context, first_run, lacks_block }
         };
         self.records.iter().map(entry).collect()
     }
 
-    fn record(&mut self, &Entry { object, file, name, level, context, first_run }: &Entry) -> RecordId {
+    fn record(&mut self, entry: &Entry) -> RecordId {
+        let &Entry { object, file, name, level, context, first_run, lacks_block } = entry;
         let function = *self.function_ids.entry((object, file, name)).or_insert_with(|| {
-            self.functions.push(Function { name, object, file, first_run });
+            self.functions.push(Function { name, object, file, first_run, lacks_block });
             FunctionId::new(self.functions.len() - 1)
         });
+        self.functions[function.index()].lacks_block |= lacks_block;
         let earliest = &mut self.functions[function.index()].first_run;
         *earliest = earliest.iter().copied().chain(first_run).min();
         let record = Record { function, level, context };

@@ -15,6 +15,7 @@ mod encodings;
 mod events;
 mod exports;
 mod flame;
+mod gate;
 mod hostile_names;
 mod limits;
 mod many_inputs;
@@ -30,6 +31,7 @@ mod output;
 mod pack;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod predictions;
+mod reading;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod readme;
 #[cfg(target_os = "linux")]

@@ -10,9 +10,9 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::demangle::{self, is_rust};
 use super::symbols::unversioned;
 use super::{Binary, Method, SymbolId};
+use crate::symbol::demangle::{self, is_rust};
 pub(super) use rust::owner;
 pub(super) use suffix::split;
 

@@ -2,7 +2,7 @@
 
 use super::Candidate;
 use crate::binary::SymbolId;
-use crate::binary::demangle::{is_rust, legacy_rust_length};
+use crate::symbol::demangle::{is_rust, legacy_rust_length};
 
 /// Cuts `f.isra.0`, or `f(int) [clone .isra.0]`, into a stem and a suffix.
 pub(in crate::binary) fn split(name: &str) -> (&str, &str) {

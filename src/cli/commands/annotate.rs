@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use regrind::binary::{Architecture, Body};
 use regrind::callgrind::Detail;
-use regrind::graph::FileCosts;
+use regrind::graph::{FileCosts, FunctionSet};
 use regrind::output::annotate::{Annotation, Disassembly, Listing, Sources};
 use regrind::plan;
 use regrind::profile::{Pattern, Profile};
@@ -12,7 +12,7 @@ use regrind::profile::{Pattern, Profile};
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::messages;
-use crate::cli::select::Needs;
+use crate::cli::select::{Needs, focused};
 use crate::cli::source::Source;
 use crate::cli::weighting::Weighting;
 
@@ -80,13 +80,18 @@ impl Annotate {
 
     fn lines(&self, sources: &Sources) -> Result<()> {
         let profile = self.source.read(Needs { detail: Detail::Lines, ..Needs::default() }, &self.destination)?;
-        let wanted = self.source.select.focused(profile, None, &self.focus)?;
-        let costs @ (files, _) = &FileCosts::of(profile, |function| wanted[function.index()], self.rows());
+        let places = self.source.select.places(profile)?;
+        let in_objects = FunctionSet::new(profile, |function| places.includes_object(function.object));
+        let wanted = focused(in_objects, profile, &self.focus)?;
+        let is_wanted = |function, file| wanted.contains(function) && places.includes_file(file);
+        let costs @ (files, _) = &FileCosts::of(profile, is_wanted, self.rows());
         let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name)));
         self.destination.spare(found.iter().flatten().map(|source| source.path.as_path()))?;
         warn_of_newer(found.iter().flatten().map(|source| source.path.as_path()), profile);
         if files.iter().all(|file| file.lines.range(1..).next().is_none()) {
-            messages::note("this code has no line numbers; compile it with -g, and record without --dump-line=no");
+            let advice = "; compile it with -g, and record without --dump-line=no";
+            let advice = if profile.is_from_callgrind() { advice } else { "" };
+            messages::note(&format!("this code has no line numbers{advice}"));
         } else if found.iter().all(Option::is_none) {
             messages::note("no source file was found; -I DIR and --remap OLD=NEW say where to look");
         }
@@ -97,9 +102,9 @@ impl Annotate {
         ensure!(binary.architecture() == Architecture::X86_64, plan::Error::NeedsX86("disassembly"));
         let addresses = plan::addresses(profile, binary, execution)?;
         let (wanted, mut chosen) =
-            (self.source.select.focused(profile, None, &self.focus)?, vec![false; binary.symbols().len()]);
+            (self.source.select.wanted(profile, None, &self.focus)?, vec![false; binary.symbols().len()]);
         let symbols =
-            profile.functions().filter(|(id, _)| wanted[id.index()]).flat_map(|(id, _)| execution.functions.of(id));
+            profile.functions().filter(|&(id, _)| wanted.contains(id)).flat_map(|(id, _)| execution.functions.of(id));
         symbols.for_each(|symbol| chosen[symbol.index()] = true);
         let mut bodies = Body::all(binary);
         bodies.retain(|body| body.parts.iter().any(|part| chosen[part.index()]));

@@ -1,10 +1,9 @@
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regex::Regex;
 use regrind::graph::CallGraph;
 use regrind::output::dot;
 use regrind::output::views::{self, Rows};
-use regrind::profile::FunctionId;
+use regrind::profile::{FunctionId, Pattern};
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::percentage;
@@ -27,8 +26,8 @@ pub struct Edges {
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     edge_threshold: Option<f64>,
     /// Only calls from or to a function whose name matches
-    #[arg(long, value_name = "REGEX")]
-    filter: Option<Regex>,
+    #[arg(long, value_name = "PATTERN")]
+    filter: Option<Pattern>,
     #[command(flatten)]
     limit: Limit,
     #[command(flatten)]
@@ -49,8 +48,8 @@ enum Format {
 impl Edges {
     pub fn run(self) -> Result<()> {
         let profile = self.source.read(Needs::default(), &self.destination)?;
-        let wanted = self.source.select.wanted(profile, self.filter.as_ref())?;
-        let wanted = |function: FunctionId| wanted[function.index()];
+        let wanted = self.source.select.wanted(profile, self.filter.as_ref(), &[])?;
+        let wanted = |function: FunctionId| wanted.contains(function);
         let format = match self.format {
             Format::Table => RowFormat::Table,
             Format::Json => RowFormat::Json,

@@ -96,9 +96,8 @@ impl Flame {
             stacks = stacks.cut_at_depth(depth as usize);
         }
         if stacks.is_estimated() && self.format != FlameFormat::Svg {
-            messages::note(
-                "the stacks are an estimate from the call graph; record with --separate-callers=400 for exact ones",
-            );
+            let advice = if profile.is_from_callgrind() { "; `record --for stacks` gives exact ones" } else { "" };
+            messages::note(&format!("the stacks are an estimate from the call graph{advice}"));
         }
         let title = self.title.clone().or(subject.map(|subject| subject.chars().take(120).collect()));
         match self.format {

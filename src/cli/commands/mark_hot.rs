@@ -73,8 +73,8 @@ impl MarkHot {
             return Ok(archive.functions_run(&matched.binary, &matched.execution));
         }
         let profile = self.source.read(Needs::default(), &self.destination)?;
-        let wanted = self.source.select.wanted(profile, None)?;
-        let functions = profile.functions().filter(|(id, _)| wanted[id.index()]);
+        let wanted = self.source.select.wanted(profile, None, &[])?;
+        let functions = profile.functions().filter(|&(id, _)| wanted.contains(id));
         Ok(archive.functions_named(&functions.map(|(id, _)| profile.function_name(id)).collect::<Vec<_>>()))
     }
 }

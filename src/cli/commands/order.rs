@@ -121,7 +121,8 @@ impl Order {
         let profile = self.weighting.read(&self.source, Needs::default(), &self.destination)?;
         match self.output() {
             Output::Rows(format) => {
-                let wanted = self.source.select.wanted(profile, None)?;
+                let wanted = self.source.select.wanted(profile, None, &[])?;
+                let wanted = Vec::from_iter(profile.functions().map(|(id, _)| wanted.contains(id)));
                 let (algorithm, order) = plan::order_functions(profile, &wanted, self.algorithm.into())?;
                 let document =
                     views::order(profile, &CallGraph::new(profile), algorithm, &order, self.limit.rows(format));

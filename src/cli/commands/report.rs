@@ -1,6 +1,7 @@
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use regex::Regex;
+use regrind::callgrind::Detail;
+use regrind::graph::FunctionSet;
 use regrind::output::views::{self, Grouping, Rows, Sort};
 use regrind::profile::Pattern;
 
@@ -22,8 +23,8 @@ pub struct Report {
     #[arg(short, long, value_enum, default_value = "self")]
     sort: SortBy,
     /// Only functions whose name matches
-    #[arg(long, value_name = "REGEX")]
-    filter: Option<Regex>,
+    #[arg(long, value_name = "PATTERN")]
+    filter: Option<Pattern>,
     /// Only this function, with its callers and callees
     #[arg(long, value_name = "PATTERN")]
     focus: Option<Pattern>,
@@ -38,7 +39,7 @@ pub struct Report {
     source: Source,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum GroupBy {
     Object,
     File,
@@ -66,15 +67,28 @@ impl From<SortBy> for Sort {
 
 impl Report {
     pub fn run(self) -> Result<()> {
-        let profile = self.source.read(Needs { events: EventNeeds::Several, ..Needs::default() }, &self.destination)?;
-        let wanted = self.source.select.focused(profile, self.filter.as_ref(), self.focus.as_slice())?;
-        let sort = self.sort.into();
-        let rows = Rows { wanted: &|function| wanted[function.index()], limit: self.limit.rows(self.format) };
+        // Inlined code counts under the file that it is written in, which only its lines tell.
+        let detail = if self.group_by == Some(GroupBy::File) { Detail::Lines } else { Detail::Functions };
+        let needs = Needs { events: EventNeeds::Several, detail, ..Needs::default() };
+        let (profile, select) = (self.source.read(needs, &self.destination)?, &self.source.select);
+        let (sort, limit) = (self.sort.into(), self.limit.rows(self.format));
         let report = match self.group_by {
-            None => views::report(profile, views::Report { rows, sort, neighbours: self.focus.is_some() }),
+            None => {
+                let wanted = select.wanted(profile, self.filter.as_ref(), self.focus.as_slice())?;
+                let rows = Rows { wanted: &|function| wanted.contains(function), limit };
+                views::report(profile, views::Report { rows, sort, neighbours: self.focus.is_some() })
+            }
             Some(_) if matches!(sort, Sort::Inclusive | Sort::Calls) => bail!("groups are sorted by self or by name"),
-            Some(GroupBy::Object) => views::groups(profile, Grouping::Object, rows, sort),
-            Some(GroupBy::File) => views::groups(profile, Grouping::File, rows, sort),
+            Some(group_by) => {
+                let places = select.places(profile)?;
+                let wanted = FunctionSet::new(profile, |function| {
+                    let passes = self.filter.as_ref().is_none_or(|filter| filter.matches(profile.name(function.name)));
+                    passes && places.includes_object(function.object)
+                });
+                let grouping = if group_by == GroupBy::File { Grouping::File } else { Grouping::Object };
+                let rows = Rows { wanted: &|function| wanted.contains(function), limit };
+                views::groups(profile, grouping, rows, |file| places.includes_file(file), sort)
+            }
         };
         self.destination.document(&report, self.format)
     }

@@ -2,53 +2,98 @@
 
 use super::{SHARED_OUT, top};
 use crate::callgrind::Cost;
-use crate::graph::{Change, Diff, Figure};
+use crate::graph::{Change, Comparison, Diff, Figure, Pair, Regression};
 use crate::output::document::{Cell, Column, Document, Sheet, Style, row};
 use crate::output::table::{grouped, percent, signed};
 use crate::output::views::Sort;
 
-/// Such as `1,000 -> 1,100 (+100, +10.00%)`.
-pub fn growth([old, new]: [Cost; 2]) -> String {
-    let share = if old == 0 { String::new() } else { format!(", {:+.2}%", percent(new - old, old.abs())) };
-    format!("{} -> {} ({}{share})", grouped(old), grouped(new), signed(new - old))
+/// Spells a change like `1,000 -> 1,100 (+100, +10.00%)`.
+pub fn growth(costs: Pair<Cost>) -> String {
+    let share =
+        if costs.old == 0 { String::new() } else { format!(", {:+.2}%", percent(costs.change(), costs.old.abs())) };
+    format!("{} -> {} ({}{share})", grouped(costs.old), grouped(costs.new), signed(costs.change()))
 }
 
-fn growth_percent([old, new]: [Cost; 2]) -> Cell<'static> {
-    (old != 0).then(|| (percent(new - old, old.abs()) * 1e4).round() / 1e4).into()
+/// Says in a sentence what grew too much.
+pub fn failure(comparison: &Comparison, regression: &Regression) -> String {
+    let event = &comparison.sides.new.run.total.events()[regression.event].name;
+    format!("{} grew too much: {} {event}", regression.benchmark.unwrap_or("the total"), growth(regression.costs))
 }
 
-fn status<T>(sides: &[Option<T>; 2]) -> Option<&'static str> {
-    sides[0].is_none().then_some("new").or(sides[1].is_none().then_some("vanished"))
+fn growth_percent(costs: Pair<Cost>) -> Cell<'static> {
+    (costs.old != 0).then(|| (percent(costs.change(), costs.old.abs()) * 1e4).round() / 1e4).into()
+}
+
+fn status<T>(sides: &Pair<Option<T>>) -> Option<&'static str> {
+    match sides {
+        Pair { old: None, .. } => Some("new"),
+        Pair { new: None, .. } => Some("vanished"),
+        _ => None,
+    }
 }
 
 /// The totals, the benchmarks, and the `wanted` functions that changed, by the size of the change.
-pub fn diff<'a>(diff: &'a Diff, wanted: impl Fn(&Change) -> bool, sort: Sort, limit: Option<usize>) -> Document<'a> {
-    let (event, totals @ [old, new]) = (&diff.profiles[1].events()[0].name, diff.totals());
-    let mut document = Document { heading: vec![format!("Total: {} {event}", growth(totals))], ..Document::default() };
-    let keys = ["event", "old_total", "new_total", "change", "change_percent"];
-    document.facts.extend(keys.into_iter().zip(row![&event[..], old, new, new - old, growth_percent(totals)]));
-    document.estimated(diff.profiles.iter().any(|profile| profile.is_estimated()), SHARED_OUT);
-
-    if !diff.benchmarks.is_empty() {
-        let mut benchmarks = Vec::from_iter(
-            diff.benchmarks.iter().map(|(&name, sides)| (name, sides, sides.map(|cost| cost.unwrap_or(0)))),
-        );
-        benchmarks.sort_by_key(|&(_, _, [old, new])| old - new);
-        let columns = vec![
-            Column::new("name", Style::Function).titled("benchmark"),
-            Column::new("old", Style::Number),
-            Column::new("new", Style::Number),
-            Column::new("change", Style::Change),
-            Column::new("change_percent", Style::Change).titled("%"),
-            Column::new("status", Style::Text),
-        ];
-        let rows = benchmarks.into_iter().map(|(name, sides, costs)| {
-            row![name, sides[0], sides[1], costs[1] - costs[0], growth_percent(costs), status(sides)]
-        });
-        document.sheets.push(Sheet { key: "benchmarks", columns, rows: rows.collect(), omitted: 0 });
+pub fn diff<'a>(
+    comparison: &'a Comparison,
+    diff: &'a Diff,
+    wanted: impl Fn(&Change) -> bool,
+    sort: Sort,
+    limit: Option<usize>,
+) -> Document<'a> {
+    let (events, totals) = (diff.profiles.new.events(), comparison.total.costs(0));
+    let mut document = Document::default();
+    for (place, event) in events.iter().enumerate() {
+        document.heading.push(format!("Total: {} {}", growth(comparison.total.costs(place)), event.name));
     }
+    let keys = ["event", "old_total", "new_total", "change", "change_percent"];
+    let values = row![&events[0].name[..], totals.old, totals.new, totals.change(), growth_percent(totals)];
+    document.facts.extend(keys.into_iter().zip(values));
+    document.estimated(diff.profiles.into_iter().any(|profile| profile.is_estimated()), SHARED_OUT);
+    if !comparison.benchmarks.is_empty() {
+        document.sheets.push(benchmark_sheet(comparison));
+    }
+    document.sheets.push(function_sheet(diff, wanted, sort, limit));
+    document
+}
 
-    let sizes = diff.functions.iter().map(|change| (change, change.figures().map(|[old, new]| (new - old).abs())));
+fn benchmark_sheet<'a>(comparison: &'a Comparison) -> Sheet<'a> {
+    let more_events = || comparison.sides.new.run.total.events().iter().enumerate().skip(1);
+    let mut columns = vec![
+        Column::new("name", Style::Function).titled("benchmark"),
+        Column::new("old", Style::Number),
+        Column::new("new", Style::Number),
+        Column::new("change", Style::Change),
+        Column::new("change_percent", Style::Change).titled("%"),
+        Column::new("status", Style::Text),
+    ];
+    for (_, event) in more_events() {
+        columns.extend(["old", "new"].map(|side| Column::data(format!("{side} {}", event.name))));
+        columns.push(Column::new(format!("change_percent {}", event.name), Style::Change).titled(event.name.clone()));
+    }
+    let mut benchmarks = Vec::from_iter(&comparison.benchmarks);
+    benchmarks.sort_by_key(|benchmark| -benchmark.costs(0).change());
+    let rows = benchmarks.into_iter().map(|benchmark| {
+        let costs = benchmark.costs(0);
+        let shown = benchmark.profiles.zip(costs).map(|(profile, cost)| profile.map(|_| cost));
+        let mut row = row![
+            benchmark.name,
+            shown.old,
+            shown.new,
+            costs.change(),
+            growth_percent(costs),
+            status(&benchmark.profiles)
+        ];
+        for costs in more_events().map(|(event, _)| benchmark.costs(event)) {
+            row.extend(row![costs.old, costs.new, growth_percent(costs)]);
+        }
+        row
+    });
+    Sheet { key: "benchmarks", columns, rows: rows.collect(), omitted: 0 }
+}
+
+fn function_sheet<'a>(diff: &'a Diff, wanted: impl Fn(&Change) -> bool, sort: Sort, limit: Option<usize>) -> Sheet<'a> {
+    let figures = |change: &Change| [change.own(), change.inclusive(), change.calls()];
+    let sizes = diff.functions.iter().map(|change| (change, figures(change).map(|costs| costs.change().abs())));
     let differs = |(change, sizes): &(&Change, [Cost; 3])| *sizes != [0; 3] || status(&change.costs).is_some();
     let mut changes = Vec::from_iter(sizes.filter(differs).filter(|(change, _)| wanted(change)));
     let weight = |[own, inclusive, calls]: [Cost; 3]| match sort {
@@ -69,14 +114,13 @@ pub fn diff<'a>(diff: &'a Diff, wanted: impl Fn(&Change) -> bool, sort: Sort, li
     }
     columns.push(Column::data("estimated"));
     let rows = changes.into_iter().map(|(change, _)| {
-        let estimated = change.costs.iter().flatten().any(|costs| costs.inclusive.estimated);
-        let mut row = row![&*change.name, status(&change.costs), change.place[0], change.place[1]];
-        for (place, [old, new]) in change.figures().into_iter().enumerate() {
-            row.extend(row![old, new, Figure { cost: new - old, estimated: estimated && place == 1 }]);
+        let estimated = change.costs.into_iter().flatten().any(|costs| costs.inclusive.estimated);
+        let mut row = row![&*change.name, status(&change.costs), change.place.object, change.place.file];
+        for (costs, estimated) in figures(change).into_iter().zip([false, estimated, false]) {
+            row.extend(row![costs.old, costs.new, Figure { cost: costs.change(), estimated }]);
         }
         row.push(estimated.into());
         row
     });
-    document.sheets.push(Sheet { key: "functions", columns, rows: rows.collect(), omitted });
-    document
+    Sheet { key: "functions", columns, rows: rows.collect(), omitted }
 }

@@ -1,36 +1,44 @@
 //! Which objects or source files cost most.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Rows, SHARED_OUT, Sort, about_event, top};
-use crate::callgrind::{Cost, add};
+use crate::callgrind::{Cost, NameId};
+use crate::graph::self_costs_by_file;
 use crate::output::document::{Cell, Column, Document, Sheet, Style, row};
-use crate::profile::Profile;
+use crate::profile::{FunctionId, Profile};
 
 /// What functions are grouped by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grouping {
     /// Their executable or library.
     Object,
-    /// The source file that defines them.
+    /// The source file that their code is written in. The profile has to be read with its lines.
     File,
 }
 
 /// The self cost of each group in each event. A call graph does not determine a group's inclusive cost.
-pub fn groups<'a>(profile: &'a Profile, grouping: Grouping, rows: Rows, sort: Sort) -> Document<'a> {
-    let group = |function| {
-        let function = profile.function(function);
-        if grouping == Grouping::Object { function.object } else { function.file }
-    };
-    let mut groups = HashMap::<_, (usize, Vec<Cost>)>::default();
-    for (function, _) in profile.functions().filter(|&(function, _)| (rows.wanted)(function)) {
-        groups.entry(group(function)).or_insert_with(|| (0, vec![0; profile.events().len()])).0 += 1;
+pub fn groups<'a>(
+    profile: &'a Profile,
+    grouping: Grouping,
+    rows: Rows,
+    is_wanted_file: impl Fn(NameId) -> bool,
+    sort: Sort,
+) -> Document<'a> {
+    let events = profile.events().len();
+    let mut groups = HashMap::<_, (HashSet<FunctionId>, Vec<Cost>)>::default();
+    for event in 0..events {
+        for (function, file, cost) in self_costs_by_file(profile, event) {
+            if (rows.wanted)(function) && is_wanted_file(file) {
+                let group = if grouping == Grouping::Object { profile.function(function).object } else { file };
+                let (functions, costs) = groups.entry(group).or_insert_with(|| (HashSet::default(), vec![0; events]));
+                functions.insert(function);
+                costs[event] += cost;
+            }
+        }
     }
-    for (index, record) in profile.records().iter().enumerate().filter(|(_, record)| (rows.wanted)(record.function)) {
-        groups.entry(group(record.function)).and_modify(|(_, costs)| add(costs, profile.measurements().own.row(index)));
-    }
-    let mut groups =
-        Vec::from_iter(groups.into_iter().map(|(name, (functions, costs))| (profile.name(name), functions, costs)));
+    let groups = groups.into_iter().map(|(name, (functions, costs))| (profile.name(name), functions.len(), costs));
+    let mut groups = Vec::from_iter(groups);
     let weight = |costs: &[Cost]| if sort == Sort::Name { 0 } else { costs[0] };
     let omitted = top(&mut groups, rows.limit, |a, b| (weight(&b.2), a.0).cmp(&(weight(&a.2), b.0)));
 

@@ -5,7 +5,7 @@ use crate::graph::Stacks;
 use crate::output::document::{Column, Document, Sheet, Style, row};
 
 /// The frames of the hot path, root first.
-pub fn hot_path<'a>(stacks: &Stacks<'a>, limit: Option<usize>) -> Document<'a> {
+pub fn hot_path<'a>(stacks: &'a Stacks, limit: Option<usize>) -> Document<'a> {
     let share = Style::ShareOf(stacks.profile().totals()[0]);
     let columns = vec![
         Column::new("name", Style::Function).titled("function"),

@@ -2,7 +2,7 @@
 
 use super::edges::edge_sheet;
 use super::{Rows, SHARED_OUT, about_event, top};
-use crate::graph::{CallGraph, FunctionCosts};
+use crate::graph::{CallGraph, Figure, FunctionCosts};
 use crate::output::document::{Column, Document, Sheet, Style, row};
 use crate::profile::{FunctionId, Profile};
 
@@ -63,14 +63,15 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
     }
     let rows = functions.iter().map(|&function| {
         let ([name, object, file], costs) = (profile.identity(function), events[0][function.index()]);
+        let lacks_block = profile.function(function).lacks_block;
         let mut row = row![
             name,
             object,
             file,
-            costs.own,
+            Figure { cost: costs.own, estimated: lacks_block },
             costs.inclusive,
             costs.calls,
-            costs.inclusive.estimated || profile.is_estimated()
+            lacks_block || costs.inclusive.estimated || profile.is_estimated()
         ];
         row.extend(
             events[1..].iter().map(|costs| costs[function.index()]).flat_map(|costs| row![costs.own, costs.inclusive]),

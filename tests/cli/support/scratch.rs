@@ -25,6 +25,7 @@ impl Scratch {
 
     /// Returns the file's path.
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
+        fs::create_dir_all(std::path::Path::new(&self.path(name)).parent().unwrap()).unwrap();
         fs::write(self.path(name), bytes).unwrap();
         self.path(name)
     }

@@ -9,12 +9,12 @@ pub fn demangle(raw: &str) -> Cow<'_, str> {
 }
 
 /// Whether the name is in one of Rust's two manglings.
-pub(super) fn is_rust(raw: &str) -> bool {
+pub(crate) fn is_rust(raw: &str) -> bool {
     matches!(raw.as_bytes(), [b'_', b'R', b'A'..=b'Z', ..]) || legacy_rust_length(raw).is_some()
 }
 
 /// Where a name in Rust's legacy mangling ends: that is a C++ path, with a hash as its last segment.
-pub(super) fn legacy_rust_length(raw: &str) -> Option<usize> {
+pub(crate) fn legacy_rust_length(raw: &str) -> Option<usize> {
     let mut rest = raw.strip_prefix("_ZN")?;
     loop {
         let (length, letters) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
@@ -27,13 +27,13 @@ pub(super) fn legacy_rust_length(raw: &str) -> Option<usize> {
     }
 }
 
-pub(super) fn rust(raw: &str) -> Option<String> {
+pub(crate) fn rust(raw: &str) -> Option<String> {
     let name = is_rust(raw).then(|| rustc_demangle::try_demangle(raw).ok())??;
     let mut text = Bounded::default();
     write!(text, "{name:#}").ok().map(|()| text.0)
 }
 
-pub(super) fn cpp(raw: &str) -> Option<String> {
+pub(crate) fn cpp(raw: &str) -> Option<String> {
     let symbol = raw.starts_with("_Z").then(|| cpp_demangle::Symbol::new(raw).ok())??;
     let mut text = Bounded::default();
     symbol.structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new()).ok().map(|()| text.0)
@@ -48,4 +48,9 @@ impl Write for Bounded {
         self.0.push_str(text);
         if self.0.len() > 1 << 18 { Err(fmt::Error) } else { Ok(()) }
     }
+}
+
+/// Whether the name starts like a raw symbol of C++ or Rust.
+pub(crate) fn is_mangled(name: &str) -> bool {
+    name.starts_with("_Z") || name.starts_with("_R")
 }

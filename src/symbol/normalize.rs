@@ -15,7 +15,7 @@ static PASSING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A function's name as the next build would have it too. Rust's symbols are demangled, since they hold hashes.
-pub(super) fn lasting_name(name: &str) -> Cow<'_, str> {
+pub(crate) fn normalized_name(name: &str) -> Cow<'_, str> {
     let is_rust = name.starts_with("_R") || name.starts_with("_ZN") && name.contains("17h");
     if let Some(Ok(symbol)) = is_rust.then(|| rustc_demangle::try_demangle(name)) {
         return PASSING.replace_all(&format!("{symbol:#}"), "$1").into_owned().into();
@@ -25,7 +25,7 @@ pub(super) fn lasting_name(name: &str) -> Cow<'_, str> {
 }
 
 /// A path's last component, without the hash that cargo gives an executable.
-pub(super) fn file_name(path: &str) -> &str {
+pub(crate) fn normalized_file_name(path: &str) -> &str {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
     let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     name.rsplit_once('-').filter(|(_, hash)| is_hash(hash)).map_or(name, |(name, _)| name)
@@ -43,6 +43,6 @@ fn hashes_and_numbers_go_and_the_rest_stays() {
         ("f(int) [clone .cold]", "f(int) [clone .cold]"),
         ("a::hash<[u8; 16]>", "a::hash<[u8; 16]>"),
     ] {
-        assert_eq!(lasting_name(name), lasting);
+        assert_eq!(normalized_name(name), lasting);
     }
 }

@@ -1,0 +1,187 @@
+//! Compares two runs benchmark by benchmark, and judges their growth.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Pair, Threshold};
+use crate::callgrind::Cost;
+use crate::graph::ResolvedScope;
+use crate::profile::{Benchmark, Profile, Run};
+
+/// One side of a comparison: a run under its scope.
+pub struct ScopedRun {
+    /// The run, with the total and each benchmark cut and folded alike.
+    pub run: Run,
+    /// The scope, which also says whose cost counts.
+    pub scope: ResolvedScope,
+    /// The benchmarks that were started but left no profile.
+    pub failed_benchmarks: BTreeSet<String>,
+    /// The files of its folder that hold no profile.
+    pub other_files: BTreeSet<String>,
+}
+
+impl ScopedRun {
+    /// Applies the scope to the total and to each benchmark.
+    pub fn new(Run { total, benchmarks }: Run, scope: ResolvedScope) -> Self {
+        let reshape = |benchmark: Benchmark| Benchmark { profile: scope.reshape(benchmark.profile), ..benchmark };
+        let run = Run { total: scope.reshape(total), benchmarks: benchmarks.into_iter().map(reshape).collect() };
+        Self { run, scope, failed_benchmarks: BTreeSet::new(), other_files: BTreeSet::new() }
+    }
+}
+
+/// The total, or a benchmark, in both runs.
+#[derive(Clone, Debug)]
+pub struct Measured<'a> {
+    /// The benchmark's name, or `None` for the total.
+    pub name: Option<&'a str>,
+    /// Its profile in each run that has it.
+    pub profiles: Pair<Option<&'a Profile>>,
+    /// Its cost in each event. `None` where the run lacks it, or where nothing in scope was collected.
+    pub totals: Pair<Option<Vec<Cost>>>,
+    is_file: bool,
+    is_empty: bool,
+}
+
+impl Measured<'_> {
+    /// Its cost in one event. What was not measured counts as 0.
+    pub fn costs(&self, event: usize) -> Pair<Cost> {
+        self.totals.as_ref().map(|totals| totals.as_ref().map_or(0, |totals| totals[event]))
+    }
+}
+
+/// A cost that grew by more than its threshold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Regression<'a> {
+    /// The benchmark's name, or `None` for the total.
+    pub benchmark: Option<&'a str>,
+    /// The event's place among the profiles' events.
+    pub event: usize,
+    /// The cost before and after.
+    pub costs: Pair<Cost>,
+}
+
+/// Why a gate can be neither passed nor failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum GateError {
+    /// The new run has no cost at all.
+    #[error("the new run measured nothing; check that it ran, and that its entry point was collected")]
+    NothingMeasured,
+    /// These benchmarks have no cost in the new run.
+    #[error("the new run measured nothing for {}; check that it ran to its end, and reached the code that is measured", .0.join(", "))]
+    BenchmarksUnmeasured(Vec<String>),
+    /// The new run has none of the old run's benchmarks, of which this is one.
+    #[error("none of the old run's benchmarks, such as {0}, is in the new run; name both folders at the same depth")]
+    NothingInCommon(String),
+    /// A threshold names an event that was not read.
+    #[error("the event {0:?} was not read")]
+    UnknownEvent(String),
+}
+
+/// Two runs, side by side.
+pub struct Comparison<'a> {
+    /// The runs, which were read with the same events.
+    pub sides: Pair<&'a ScopedRun>,
+    /// The sums of all that was selected.
+    pub total: Measured<'a>,
+    /// Every benchmark of either run, sorted by name.
+    pub benchmarks: Vec<Measured<'a>>,
+}
+
+impl<'a> Comparison<'a> {
+    /// Pairs the benchmarks by their names.
+    pub fn new(sides: Pair<&'a ScopedRun>) -> Self {
+        let totals = sides.map(|side| {
+            let is_empty = side.run.total.parts().iter().all(|part| !part.selected || part.is_empty);
+            side.scope.totals(&side.run.total).filter(|_| !is_empty)
+        });
+        let profiles = sides.map(|side| Some(&side.run.total));
+        let total = Measured { name: None, profiles, is_file: false, is_empty: totals.new.is_none(), totals };
+
+        let mut by_name = BTreeMap::<&str, Pair<Option<&Benchmark>>>::new();
+        for benchmark in &sides.old.run.benchmarks {
+            by_name.entry(&benchmark.name).or_default().old = Some(benchmark);
+        }
+        for benchmark in &sides.new.run.benchmarks {
+            by_name.entry(&benchmark.name).or_default().new = Some(benchmark);
+        }
+        let benchmarks = by_name.into_iter().map(|(name, pair)| Measured {
+            name: Some(name),
+            profiles: pair.map(|benchmark| Some(&benchmark?.profile)),
+            totals: pair.zip(sides).map(|(benchmark, side)| {
+                side.scope.totals(&benchmark.filter(|benchmark| !benchmark.is_empty)?.profile)
+            }),
+            is_file: pair.into_iter().flatten().all(|benchmark| benchmark.is_file),
+            is_empty: pair.new.is_some_and(|benchmark| benchmark.is_empty),
+        });
+        Self { sides, total, benchmarks: benchmarks.collect() }
+    }
+
+    /// Holds the total, and each benchmark that both runs have, against the thresholds.
+    ///
+    /// A threshold without an event is for each of the first `chosen_events`.
+    ///
+    /// # Errors
+    ///
+    /// Fails where a missing measurement would otherwise pass for an improvement.
+    pub fn regressions(
+        &self,
+        thresholds: &[Threshold],
+        chosen_events: usize,
+    ) -> Result<Vec<Regression<'a>>, GateError> {
+        self.check_measured()?;
+        let events = self.sides.new.run.total.events();
+        let mut limits = Vec::new();
+        for threshold in thresholds {
+            match &threshold.event {
+                None => limits.extend((0..chosen_events.min(events.len())).map(|event| (event, threshold))),
+                Some(name) => {
+                    let event = events.iter().position(|event| event.name == *name);
+                    limits.push((event.ok_or_else(|| GateError::UnknownEvent(name.clone()))?, threshold));
+                }
+            }
+        }
+        limits.sort_by_key(|&(event, _)| event);
+        let mut regressions = Vec::new();
+        let in_both = self.benchmarks.iter().filter(|it| it.profiles.old.is_some() && it.profiles.new.is_some());
+        for measured in std::iter::once(&self.total).chain(in_both) {
+            for &(event, threshold) in &limits {
+                let costs = measured.costs(event);
+                if threshold.is_exceeded(costs) {
+                    regressions.push(Regression { benchmark: measured.name, event, costs });
+                }
+            }
+        }
+        regressions.dedup();
+        Ok(regressions)
+    }
+
+    /// Checks that the new run measured all that it should have.
+    ///
+    /// # Errors
+    ///
+    /// Says what is missing.
+    pub fn check_measured(&self) -> Result<(), GateError> {
+        if self.total.is_empty {
+            return Err(GateError::NothingMeasured);
+        }
+        let new = self.sides.new;
+        let mut unmeasured = new.failed_benchmarks.clone();
+        for benchmark in &self.benchmarks {
+            let name = benchmark.name.unwrap_or_default();
+            let is_there = benchmark.profiles.new.is_some() || new.other_files.contains(name);
+            let is_lost = is_there && benchmark.totals.old.is_some() && benchmark.totals.new.is_none();
+            // A file may be empty on both sides, such as that of the shell around a benchmark.
+            if is_lost || benchmark.is_empty && !benchmark.is_file {
+                unmeasured.insert(name.into());
+            }
+        }
+        if !unmeasured.is_empty() {
+            return Err(GateError::BenchmarksUnmeasured(unmeasured.into_iter().collect()));
+        }
+        let mut old = self.benchmarks.iter().filter(|it| !it.is_file && it.profiles.old.is_some()).peekable();
+        match old.peek().and_then(|benchmark| benchmark.name) {
+            Some(name) if old.all(|it| it.profiles.new.is_none()) => Err(GateError::NothingInCommon(name.into())),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Which of a profile's functions a question is about.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::{cut_at_root, fold};
+use crate::callgrind::{Cost, NameId, add};
+use crate::profile::{Error, Function, FunctionId, Profile};
+use crate::symbol::Pattern;
+
+/// The patterns that narrow a profile. The default narrows nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// Only what ran under a function that this chooses counts.
+    pub root: Option<Pattern>,
+    /// The functions that these choose are charged to their callers.
+    pub fold: Vec<Pattern>,
+    /// Only the functions of these executables and libraries are of interest. Empty means all.
+    pub objects: Vec<Pattern>,
+    /// Only the functions of these source files are of interest. Empty means all.
+    pub files: Vec<Pattern>,
+}
+
+/// A [`Scope`] in terms of the names of one reading, so that it means the same for each of its benchmarks.
+#[derive(Clone, Debug, Default)]
+pub struct ResolvedScope {
+    roots: Option<HashSet<NameId>>,
+    folded: HashSet<NameId>,
+    objects: Option<HashSet<NameId>>,
+    files: Option<HashSet<NameId>>,
+    idle_folds: Vec<String>,
+}
+
+impl Scope {
+    /// Looks the patterns up among the names of a profile.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the root, an object or a file is not there.
+    pub fn resolve(&self, profile: &Profile) -> Result<ResolvedScope, Error> {
+        let mut scope = ResolvedScope::default();
+        let choose = |pattern: &Pattern| {
+            pattern.choose(profile.frame_names().into_iter().map(|name| (name, profile.name(name))))
+        };
+        if let Some(root) = &self.root {
+            let roots = HashSet::from_iter(choose(root));
+            if roots.is_empty() {
+                return Err(Error::NoFunction(root.as_str().into()));
+            }
+            scope.roots = Some(roots);
+        }
+        for pattern in &self.fold {
+            match choose(pattern) {
+                none if none.is_empty() => scope.idle_folds.push(pattern.as_str().into()),
+                found => scope.folded.extend(found),
+            }
+        }
+        let functions = || profile.functions().map(|(_, function)| function);
+        scope.objects = choose_paths(&self.objects, "object", functions().map(|function| function.object), profile)?;
+        let inlined_files = profile.measurements().sites.rows().map(|row| row.key.file);
+        let files = functions().map(|function| function.file).chain(inlined_files);
+        scope.files = choose_paths(&self.files, "source file", files, profile)?;
+        Ok(scope)
+    }
+}
+
+/// A path is also known by each of its tails, so `util.c` and `client/*.c` need no folder in front.
+fn choose_paths(
+    patterns: &[Pattern],
+    what: &'static str,
+    paths: impl Iterator<Item = NameId>,
+    profile: &Profile,
+) -> Result<Option<HashSet<NameId>>, Error> {
+    if patterns.is_empty() {
+        return Ok(None);
+    }
+    let paths = BTreeMap::from_iter(HashSet::from_iter(paths).into_iter().map(|path| (profile.name(path), path)));
+    let tails = paths.iter().flat_map(|(&text, &path)| {
+        let starts = text.match_indices(['/', '\\']).map(|(separator, _)| separator + 1);
+        starts.chain([0]).map(move |start| (path, &text[start..]))
+    });
+    let mut chosen = HashSet::default();
+    for pattern in patterns {
+        let found = pattern.choose(tails.clone());
+        if found.is_empty() {
+            let available = paths.keys().map(|&path| path.into()).collect();
+            return Err(Error::NoMatch { what, wanted: pattern.as_str().into(), available });
+        }
+        chosen.extend(found);
+    }
+    Ok(Some(chosen))
+}
+
+impl ResolvedScope {
+    /// The profile cut at the root, and with the chosen functions folded.
+    pub fn reshape(&self, mut profile: Profile) -> Profile {
+        if let Some(roots) = &self.roots {
+            profile = cut_at_root(&profile, roots);
+        }
+        if !self.folded.is_empty() {
+            profile = fold(&profile, |function| self.folded.contains(&function.name));
+        }
+        profile
+    }
+
+    /// The profile with the functions of other objects and files folded, since a stack cannot leave frames out.
+    pub fn fold_others(&self, profile: Profile) -> Profile {
+        if self.includes_all() { profile } else { fold(&profile, |function| !self.includes(function)) }
+    }
+
+    /// The patterns to fold that chose nothing.
+    pub fn idle_folds(&self) -> &[String] {
+        &self.idle_folds
+    }
+
+    /// The chosen objects, or `None` for all.
+    pub fn objects(&self) -> Option<impl Iterator<Item = NameId>> {
+        self.objects.as_ref().map(|objects| objects.iter().copied())
+    }
+
+    fn includes_all(&self) -> bool {
+        self.objects.is_none() && self.files.is_none()
+    }
+
+    /// Whether the function is in a chosen object and a chosen file.
+    pub fn includes(&self, function: &Function) -> bool {
+        self.includes_object(function.object) && self.includes_file(function.file)
+    }
+
+    /// Whether the object is a chosen one.
+    pub fn includes_object(&self, object: NameId) -> bool {
+        self.objects.as_ref().is_none_or(|objects| objects.contains(&object))
+    }
+
+    /// Whether the source file is a chosen one.
+    pub fn includes_file(&self, file: NameId) -> bool {
+        self.files.as_ref().is_none_or(|files| files.contains(&file))
+    }
+
+    /// The self cost of the included functions in each event, or `None` if the profile has no such function.
+    pub fn totals(&self, profile: &Profile) -> Option<Vec<Cost>> {
+        let mut totals = None;
+        for (index, record) in profile.records().iter().enumerate() {
+            if self.includes(profile.function(record.function)) {
+                let totals = totals.get_or_insert_with(|| vec![0; profile.events().len()]);
+                add(totals, profile.measurements().own.row(index));
+            }
+        }
+        totals
+    }
+}
+
+/// Some of a profile's functions.
+#[derive(Clone, Debug)]
+pub struct FunctionSet(Vec<bool>);
+
+impl FunctionSet {
+    /// The functions that `is_wanted` accepts.
+    pub fn new(profile: &Profile, is_wanted: impl Fn(&Function) -> bool) -> Self {
+        Self(profile.functions().map(|(_, function)| is_wanted(function)).collect())
+    }
+
+    /// Whether the function is among them.
+    pub fn contains(&self, function: FunctionId) -> bool {
+        self.0[function.index()]
+    }
+
+    /// Those of them that the patterns choose, or all of them if there is no pattern.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a pattern chooses none.
+    pub fn focus(self, profile: &Profile, patterns: &[Pattern]) -> Result<Self, Error> {
+        if patterns.is_empty() {
+            return Ok(self);
+        }
+        let mut focused = vec![false; self.0.len()];
+        for pattern in patterns {
+            let candidates = profile.functions().map(|(id, _)| id).filter(|&id| self.contains(id));
+            let found = pattern.choose(candidates.map(|id| (id, profile.function_name(id))));
+            if found.is_empty() {
+                return Err(Error::NoFunction(pattern.as_str().into()));
+            }
+            found.iter().for_each(|function| focused[function.index()] = true);
+        }
+        Ok(Self(focused))
+    }
+}

@@ -1,0 +1,132 @@
+//! The selected parts of one reading, still kept apart by benchmark and by file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::tally::Tally;
+use super::{About, Error, Part, PartKind, Profile, Selection, collector};
+use crate::callgrind::{Contexts, Input, Names};
+
+/// A whole run, and the pieces of it that a comparison checks one by one.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// All selected parts, added up.
+    pub total: Profile,
+    /// The pieces, sorted by name. They share their name ids with `total`.
+    pub benchmarks: Vec<Benchmark>,
+}
+
+/// A benchmark, or a file of a folder that stands for one.
+#[derive(Clone, Debug)]
+pub struct Benchmark {
+    /// Its URI or its path.
+    pub name: String,
+    /// Its processes, threads and parts, added up.
+    pub profile: Profile,
+    /// Whether it is known only by the name of its file.
+    pub is_file: bool,
+    /// Whether nothing was collected for it.
+    pub is_empty: bool,
+}
+
+impl Run {
+    /// Reads the inputs once.
+    ///
+    /// # Errors
+    ///
+    /// Fails like [`Profile::read`].
+    pub fn read(inputs: Vec<Input>, selection: &Selection) -> Result<Self, Error> {
+        let collected = collector::read(inputs, selection, true)?;
+        let benchmarks = collected.benchmarks();
+        Ok(Self { total: collected.sum(), benchmarks })
+    }
+}
+
+/// Parts that have their name and their file's name in common.
+#[derive(Clone)]
+pub(super) struct Group {
+    /// Indexes of the parts. There is at least one.
+    pub parts: Vec<usize>,
+    /// The path by which another run's folder knows the same file.
+    pub stable_path: Option<String>,
+    pub tally: Tally,
+}
+
+pub(super) struct Collected {
+    pub names: Arc<Names>,
+    pub contexts: Arc<Contexts>,
+    pub about: Arc<About>,
+    pub groups: Vec<Group>,
+}
+
+impl Collected {
+    pub fn sum(mut self) -> Profile {
+        let groups = std::mem::take(&mut self.groups);
+        self.profile(groups)
+    }
+
+    /// A profile for each benchmark, or where there are none, for each name of a part.
+    pub fn each(mut self) -> Vec<(String, Profile)> {
+        let mut groups = std::mem::take(&mut self.groups);
+        if groups.iter().any(|group| self.is_benchmark(group)) {
+            groups.retain(|group| self.is_benchmark(group));
+        }
+        let mut by_name = BTreeMap::<String, Vec<Group>>::new();
+        for group in groups {
+            by_name.entry(self.first_part(&group).name.clone()).or_default().push(group);
+        }
+        by_name.into_iter().map(|(name, groups)| (name, self.profile(groups))).collect()
+    }
+
+    fn benchmarks(&self) -> Vec<Benchmark> {
+        let (mut named, mut files) = (BTreeMap::<&str, Vec<&Group>>::new(), BTreeMap::<&str, Vec<&Group>>::new());
+        for group in &self.groups {
+            if self.is_benchmark(group) {
+                named.entry(&self.first_part(group).name).or_default().push(group);
+            }
+            if let Some(path) = &group.stable_path {
+                files.entry(path).or_default().push(group);
+            }
+        }
+        // A file whose benchmarks are in no other file is checked through them.
+        let mut covered = BTreeSet::new();
+        let mut shared = BTreeSet::new();
+        for groups in named.values() {
+            let paths = BTreeSet::from_iter(groups.iter().map(|group| group.stable_path.as_deref()));
+            if paths.len() == 1 { covered.extend(paths) } else { shared.extend(paths) }
+        }
+        files.retain(|&path, groups| {
+            let has_other_cost = groups.iter().any(|group| !self.is_benchmark(group) && !self.is_empty(group));
+            has_other_cost || shared.contains(&Some(path)) || !covered.contains(&Some(path))
+        });
+        let benchmark = |(name, groups): (&str, Vec<&Group>), is_file| Benchmark {
+            name: name.into(),
+            is_file,
+            is_empty: groups.iter().all(|group| self.is_empty(group)),
+            profile: self.profile(groups.into_iter().cloned().collect()),
+        };
+        files.retain(|path, _| !named.contains_key(path));
+        let mut all = Vec::from_iter(named.into_iter().map(|groups| benchmark(groups, false)));
+        all.extend(files.into_iter().map(|groups| benchmark(groups, true)));
+        all.sort_by(|a, b| a.name.cmp(&b.name));
+        all
+    }
+
+    fn first_part(&self, group: &Group) -> &Part {
+        &self.about.parts[group.parts[0]]
+    }
+
+    fn is_benchmark(&self, group: &Group) -> bool {
+        self.first_part(group).kind == PartKind::Benchmark
+    }
+
+    fn is_empty(&self, group: &Group) -> bool {
+        group.parts.iter().all(|&part| self.about.parts[part].is_empty)
+    }
+
+    fn profile(&self, groups: Vec<Group>) -> Profile {
+        let mut tally = Tally::empty(self.about.events.len());
+        groups.into_iter().for_each(|group| tally.absorb(group.tally));
+        Profile::new(self.names.clone(), self.contexts.clone(), self.about.clone(), tally)
+    }
+}
