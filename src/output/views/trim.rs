@@ -12,7 +12,7 @@ use crate::parallel;
 use crate::plan::trim::{Fate, Removal, Survey};
 
 /// The share of a function's bytes that building it for size saves, as measured in docs/trim.md.
-const OPTSIZE_PERCENT: Cost = 45;
+const OPTSIZE_PERCENT: Cost = 41;
 
 /// Its bytes by object file or namespace and by function, and what each mode would save.
 pub fn trim<'a>(survey: &'a Survey, removal: &Removal, cold: &[SymbolId], limit: Option<usize>) -> Document<'a> {
