@@ -57,7 +57,7 @@ impl<'a> Linkage<'a> {
             }
         }
         linkage.called_by_loader.extend(called.into_iter().filter_map(|address| binary.symbol_starting_at(address)));
-        linkage.read_symbols(&file, Toolchain::of(binary).linker);
+        linkage.read_symbols(&file, Toolchain::of(binary));
         linkage
     }
 
@@ -66,7 +66,7 @@ impl<'a> Linkage<'a> {
         self.shared_names.contains(&(name.as_bytes(), address))
     }
 
-    fn read_symbols(&mut self, file: &Elf<'a>, linker: Linker) {
+    fn read_symbols(&mut self, file: &Elf<'a>, toolchain: Toolchain) {
         let table = file.elf_symbol_table();
         let name = |symbol| table.symbol_name(LE, symbol).unwrap_or_default();
         let sources = Vec::from_iter(table.iter().filter(|symbol| symbol.st_type() == elf::STT_FILE).map(name));
@@ -81,10 +81,15 @@ impl<'a> Linkage<'a> {
                 self.shared_names.insert((name(symbol), symbol.st_value(LE)));
             }
         }
-        // An optimiser's objects have one of these names, or with lld come after the C runtime's last.
+        // An optimiser's objects have one of these names, or under ThinLTO come after the C runtime's last.
         let is_runtime = |source: &&[u8]| source.starts_with(b"crt");
+        let appends_objects = match toolchain.linker {
+            Linker::Lld => true,
+            Linker::Gold | Linker::Mold => toolchain.clang.is_some(),
+            Linker::Gnu => false,
+        };
         let has_late_objects =
-            linker == Linker::Lld && sources.iter().any(is_runtime) && !sources.last().is_some_and(is_runtime);
+            appends_objects && sources.iter().any(is_runtime) && !sources.last().is_some_and(is_runtime);
         self.link_time_optimised = has_late_objects
             || sources.iter().any(|source| matches!(*source, b"ld-temp.o" | b"<artificial>"))
             || sources.iter().rev().skip(1).any(|source| source.is_empty());

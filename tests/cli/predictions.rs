@@ -17,11 +17,11 @@ __attribute__((destructor)) static void report(void) {
 fn scattered(count: usize, cold: usize) -> String {
     let pair = |n| {
         format!(
-            "__attribute__((noipa)) void hot_{n}(void) {{ sink += {n}; }}\n\
+            "__attribute__((noipa)) void busy_{n}(void) {{ sink += {n}; }}\n\
              void cold_{n}(void) {{ __asm__(\".skip {cold}, 0x90\"); }}\n"
         )
     };
-    let calls = String::from_iter((0..count).map(|n| format!("hot_{n}();")));
+    let calls = String::from_iter((0..count).map(|n| format!("busy_{n}();")));
     let pairs = String::from_iter((0..count).map(pair));
     format!("volatile int sink;\n{pairs}int main(void) {{ for (int i = 0; i < 2000; i++) {{ {calls} }} }}\n")
 }
@@ -105,8 +105,10 @@ fn misses_are_as_predicted() {
 
 #[test]
 fn a_build_without_function_sections_is_noticed_and_promised_nothing() {
-    let Some(scratch) = Scratch::workshop(&[]) else { return };
-    for (flags, map) in [("-fuse-ld=lld", ""), ("-fuse-ld=bfd", ""), ("-O1 -g", ""), ("-O1", " -m app.map")] {
+    let Some(scratch) = Scratch::workshop(&["ld.gold"]) else { return };
+    for (flags, map) in
+        [("-fuse-ld=lld", ""), ("-fuse-ld=gold", ""), ("-fuse-ld=bfd", ""), ("-O1 -g", ""), ("-O1", " -m app.map")]
+    {
         for (sections, is_shared) in [("", true), ("-ffunction-sections", false)] {
             build(&scratch, &scattered(100, 4_049), &format!("{flags} {sections}"));
             let order = scratch.regrind(&format!("order run.out -b app{map}")).succeeds();

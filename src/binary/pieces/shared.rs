@@ -15,6 +15,7 @@ use crate::binary::{Architecture, Binary, Linker, Symbol, SymbolId, Toolchain};
 
 /// GNU ld's longest x86 no-op. Assemblers fill a longer gap with one that has more prefixes.
 const LONGEST_LINKER_NOP: usize = 10;
+const LONGEST_GNU_AS_NOP: usize = 11;
 const AARCH64_NOP: [u8; 4] = 0xd503_201f_u32.to_le_bytes();
 
 /// What is known of a symbol and the next.
@@ -32,6 +33,8 @@ enum Fill {
     NoCode,
     /// GNU ld's no-ops for x86.
     ShortNops,
+    /// gold's no-ops for x86, which are clang's too, but longer than those of GNU as.
+    LongNops,
     /// No-ops that an assembler might have written too.
     AnyNops,
 }
@@ -68,6 +71,7 @@ fn evidence(binary: &Binary) -> Vec<Neighbours> {
     let fill = match (Toolchain::of(binary).linker, binary.architecture()) {
         (Linker::Lld | Linker::Mold, _) => Fill::NoCode,
         (Linker::Gnu, Architecture::X86_64) => Fill::ShortNops,
+        (Linker::Gold, Architecture::X86_64) => Fill::LongNops,
         _ => Fill::AnyNops,
     };
     let mut last_file = None;
@@ -99,7 +103,9 @@ impl Fill {
             Self::NoCode => Neighbours::Together,
             Self::ShortNops if gap.starts_with(&[0x66, 0x66]) => Neighbours::Together,
             Self::ShortNops if gap.len() > LONGEST_LINKER_NOP => Neighbours::Apart,
-            Self::ShortNops | Self::AnyNops => Neighbours::Unknown,
+            Self::LongNops if gap.starts_with(&[0x66, 0x66, 0x66]) => Neighbours::Apart,
+            Self::LongNops if gap.starts_with(&[0x66, 0x66]) && gap.len() > LONGEST_GNU_AS_NOP => Neighbours::Together,
+            Self::ShortNops | Self::LongNops | Self::AnyNops => Neighbours::Unknown,
         }
     }
 }
