@@ -16,6 +16,7 @@ mod events;
 mod exports;
 mod flame;
 mod gate;
+mod gungraun;
 mod hostile_names;
 mod limits;
 mod many_inputs;
