@@ -33,6 +33,7 @@ pub mod graph;
 mod groups;
 mod id;
 pub mod layout;
+pub mod model;
 pub mod output;
 mod parallel;
 #[cfg(feature = "cli")]

@@ -10,6 +10,8 @@ use object::{Object, ObjectSection};
 
 use super::elf::Elf;
 use super::{Binary, Execution, SymbolId, demangle, names, within};
+pub(crate) use crate::symbol::bare_name;
+use crate::symbol::untemplated;
 
 /// The names of the functions that were inlined into some code.
 #[derive(Clone, Debug, Default)]
@@ -77,33 +79,4 @@ impl Inlined {
         let is_listed = |raw: &str| self.names.contains(raw) || self.names.contains(bare_name(&demangle(raw)));
         !self.names.is_empty() && binary.raw_names(symbol).any(|raw| is_listed(names::split(raw).0))
     }
-}
-
-fn untemplated(name: &str) -> &str {
-    name.find('<').filter(|_| !name.starts_with("operator")).map_or(name, |end| &name[..end])
-}
-
-/// `push` for `void a::b<c::d>::push<int>(e::f) const`.
-pub(crate) fn bare_name(name: &str) -> &str {
-    let (mut start, mut depth) = (0, 0usize);
-    for (at, byte) in name.bytes().enumerate() {
-        match byte {
-            b'o' if at == start && name[at..].starts_with("operator") => {
-                let end = name[at..].char_indices().skip("operator(".len()).find(|&(_, c)| c == '(');
-                return &name[at..end.map_or(name.len(), |(end, _)| at + end)];
-            }
-            b'(' if depth == 0 && at > start => return untemplated(&name[start..at]),
-            b'<' | b'(' => depth += 1,
-            b'>' | b')' => depth = depth.saturating_sub(1),
-            b' ' | b':' if depth == 0 => start = at + 1,
-            _ => {}
-        }
-    }
-    untemplated(&name[start..])
-}
-
-#[test]
-fn a_bare_name_has_no_scope_and_no_arguments() {
-    let names = ["void a::b<c::d>::push<int>(e::f) const", "(anonymous namespace)::f()", "a::operator()(int)", "main"];
-    assert_eq!(names.map(bare_name), ["push", "f", "operator()", "main"]);
 }

@@ -5,19 +5,16 @@ use std::path::Path;
 use super::Binary;
 use crate::callgrind::NameId;
 use crate::profile::Profile;
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
+use crate::symbol::base_name;
 
 pub(crate) fn is_library(path: &str) -> bool {
-    let name = file_name(path);
+    let name = base_name(path);
     name.ends_with(".so") || name.contains(".so.")
 }
 
 /// Whether the object has the binary's file name, before or after following links.
 pub(super) fn is_namesake(object: &str, binary: &Binary) -> bool {
-    let same = |path: &Path| path.file_name().is_some_and(|name| name == file_name(object));
+    let same = |path: &Path| path.file_name().is_some_and(|name| name == base_name(object));
     same(binary.path()) || binary.path().canonicalize().is_ok_and(|path| same(&path))
 }
 
@@ -38,7 +35,7 @@ pub(super) fn is_cargo_benchmark(path: &str) -> bool {
 
 /// The name of the crate that cargo built an object from.
 pub(super) fn crate_name(path: &str) -> String {
-    let name = file_name(path);
+    let name = base_name(path);
     name.rsplit_once('-').filter(|(_, hash)| hash.len() == 16).map_or(name, |(name, _)| name).replace('-', "_")
 }
 

@@ -7,24 +7,9 @@ use foldhash::HashSet;
 use super::names::{self, BELOW_MAIN};
 use super::{Binary, demangle, origin};
 use crate::profile::{FunctionId, PartKind, Profile};
+use crate::symbol::is_standard_namespace;
+pub(crate) use crate::symbol::owner;
 
-/// The namespaces of the C++ and Rust standard libraries, and the crates that Rust's is built from.
-const STANDARD: &[&str] = &[
-    "std",
-    "__gnu_cxx",
-    "__cxxabiv1",
-    "core",
-    "alloc",
-    "hashbrown",
-    "std_detect",
-    "compiler_builtins",
-    "__rustc",
-    "panic_unwind",
-    "addr2line",
-    "gimli",
-    "rustc_demangle",
-    "_",
-];
 /// The namespaces of benchmark frameworks.
 const HARNESSES: &[&str] = &["benchmark", "bencher", "criterion", "divan", "test", "Catch"];
 /// Part of the name of every CodSpeed crate, namespace and root frame.
@@ -57,7 +42,7 @@ impl<'a> Roles<'a> {
         let object = self.profile.name(self.profile.function(function).object);
         let owner = owner(name);
         let common = match &owner {
-            Some(owner) => STANDARD.contains(&owner.as_str()),
+            Some(owner) => is_standard_namespace(owner),
             None => is_runtime(name),
         };
         let is_benchmark = || origin::is_cargo_benchmark(object) || self.has_benchmarks();
@@ -91,41 +76,6 @@ impl<'a> Roles<'a> {
         let is_entry = || owner == origin::crate_name(object) && names::readable_rust(name).contains("::main");
         !crates.is_empty() && (!crates.contains(owner) || is_entry())
     }
-}
-
-/// The outermost namespace or the crate of a raw or demangled name.
-pub(crate) fn owner(name: &str) -> Option<String> {
-    if demangle::is_rust(name) || !name.starts_with("_Z") && !name.ends_with(')') && !name.ends_with(" const") {
-        names::owner(&names::readable_rust(name), |owner| STANDARD.contains(&owner))
-    } else {
-        name.strip_prefix("_Z").map_or_else(|| demangled_namespace(name), mangled_namespace).map(str::to_owned)
-    }
-}
-
-fn mangled_namespace(encoding: &str) -> Option<&str> {
-    let path = encoding.trim_start_matches(['Z', 'N', 'K', 'V', 'R', 'O']);
-    if path.starts_with('S') {
-        return Some("std");
-    }
-    let (length, letters) = path.split_at(path.bytes().take_while(u8::is_ascii_digit).count());
-    letters.get(..length.parse().ok()?).filter(|_| path.len() < encoding.len())
-}
-
-fn demangled_namespace(name: &str) -> Option<&str> {
-    // A template's name comes after its return type.
-    let (mut start, mut depth) = (0, 0usize);
-    for (at, byte) in name.bytes().enumerate() {
-        match byte {
-            b'<' => depth += 1,
-            b'>' => depth = depth.saturating_sub(1),
-            b' ' if depth == 0 => start = at + 1,
-            b'(' if depth == 0 => break,
-            b'o' if depth == 0 && name[at..].starts_with("operator") => break,
-            _ => {}
-        }
-    }
-    let (namespace, rest) = name[start..].split_at(name[start..].find([':', '<', '('])?);
-    rest.starts_with("::").then_some(namespace)
 }
 
 /// Functions outside any namespace that the toolchain provides, or that every program has.

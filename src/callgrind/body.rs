@@ -1,13 +1,14 @@
 //! Decodes the lines between the headers: who is current, who is called, and where.
 
+use super::ErrorKind;
 use super::dialect::Producer;
 use super::events::{Measure, within_limit};
 use super::grammar::Key;
 use super::name_tables::{NameTables, Named};
-use super::part::{Mention, Part};
-use super::scan::{Item, Position, Scanned};
-use super::spellings::SpellingId;
-use super::{Call, CallSite, Cause, Cost, Detail, Jump, NameId, RecordId, Site};
+use super::part::{FunctionKey, PartBuilder};
+use super::raw_names::RawNameId;
+use super::scan::{BodyItem, Position, Scanned};
+use crate::model::{Call, CallSite, Cost, Detail, Jump, NameId, RecordId, Site};
 
 /// What the next cost line belongs to, if not to the function itself.
 #[derive(Clone, Copy)]
@@ -23,7 +24,7 @@ struct Cursor {
     /// The last `fl=`, to which each `fn=` returns.
     home_file: Option<NameId>,
     file: NameId,
-    function: Option<(Mention, Option<u32>)>,
+    function: Option<(FunctionKey, Option<u32>)>,
     /// Made at the first cost line, since `fn=` alone may only define an id.
     record: Option<RecordId>,
     inline_record: Option<RecordId>,
@@ -31,14 +32,14 @@ struct Cursor {
     switches_fibers: bool,
     callee_object: Option<NameId>,
     callee_file: Option<NameId>,
-    callee: Option<(SpellingId, Option<u32>)>,
+    callee: Option<(RawNameId, Option<u32>)>,
     awaited: Option<Awaited>,
     address: u64,
     line: u64,
 }
 
 pub(super) struct BodyDecoder {
-    pub part: Part,
+    pub part: PartBuilder,
     pub measure: Measure,
     /// The sums of the self costs, by the file's columns.
     pub column_totals: Vec<Cost>,
@@ -49,7 +50,7 @@ pub(super) struct BodyDecoder {
 }
 
 impl BodyDecoder {
-    pub fn new(part: Part, measure: Measure, producer: Producer, detail: Detail, inline_frames: bool) -> Self {
+    pub fn new(part: PartBuilder, measure: Measure, producer: Producer, detail: Detail, inline_frames: bool) -> Self {
         let at = Cursor {
             object: NameId::UNKNOWN,
             home_file: None,
@@ -76,36 +77,36 @@ impl BodyDecoder {
     #[inline(always)]
     pub fn item(
         &mut self,
-        item: Item,
+        item: BodyItem,
         scanned: &Scanned,
         text: &[u8],
         names: &mut NameTables,
         buffer: &mut Vec<Cost>,
-    ) -> Result<(), Cause> {
+    ) -> Result<(), ErrorKind> {
         let (key, named) = match item {
-            Item::Cost { costs, position } => {
+            BodyItem::Cost { costs, position } => {
                 let columns = &scanned.costs[costs as usize..][..self.column_totals.len()];
                 return self.cost_line(columns, scanned.positions.get(position as usize), names, buffer);
             }
-            _ if self.awaits_call_cost() => return Err(Cause::CallWithoutCost),
-            Item::Reference { key, id } => (key, Named::Reference(id)),
-            Item::Definition { key, id, text: name } => (key, Named::Definition(id, scanned.text(text, name))),
-            Item::Plain { key, text: name } => (key, Named::Plain(scanned.text(text, name))),
-            Item::Calls { count, target } => {
-                let (spelling, id) = self.at.callee.ok_or(Cause::CallWithoutCallee)?;
+            _ if self.awaits_call_cost() => return Err(ErrorKind::CallWithoutCost),
+            BodyItem::Reference { key, id } => (key, Named::Reference(id)),
+            BodyItem::Definition { key, id, text: name } => (key, Named::Definition(id, scanned.text(text, name))),
+            BodyItem::Plain { key, text: name } => (key, Named::Plain(scanned.text(text, name))),
+            BodyItem::Calls { count, target } => {
+                let (raw_name, id) = self.at.callee.ok_or(ErrorKind::CallWithoutCallee)?;
                 let object = self.at.callee_object.take().unwrap_or(self.at.object);
                 let file = self.at.callee_file.take().unwrap_or(self.at.file);
-                let callee = self.part.record(Mention { object, file, spelling }, id);
+                let callee = self.part.record(FunctionKey { object, file, raw_name }, id);
                 let target = self.target(scanned, target);
                 self.at.awaited = Some(Awaited::Call { callee, count: scanned.counts[count as usize], target });
                 return Ok(());
             }
-            Item::Jump { count, target } => {
+            BodyItem::Jump { count, target } => {
                 self.at.awaited =
                     Some(Awaited::Jump { count: scanned.counts[count as usize], target: self.target(scanned, target) });
                 return Ok(());
             }
-            Item::UnknownKey | Item::Fault { .. } => return Ok(()),
+            BodyItem::UnknownKey | BodyItem::Fault { .. } => return Ok(()),
         };
         self.name_line(key, named, names)
     }
@@ -116,7 +117,7 @@ impl BodyDecoder {
     }
 
     #[inline(always)]
-    fn name_line(&mut self, key: Key, named: Named, names: &mut NameTables) -> Result<(), Cause> {
+    fn name_line(&mut self, key: Key, named: Named, names: &mut NameTables) -> Result<(), ErrorKind> {
         let at = &mut self.at;
         match key {
             Key::Object => at.object = names.object(named),
@@ -128,9 +129,9 @@ impl BodyDecoder {
             Key::Function => {
                 // Old Python converters write `fi=` in place of `fl=`.
                 at.file = at.home_file.unwrap_or(at.file);
-                let spelling = names.function(named, self.producer)?;
-                at.function = Some((Mention { object: at.object, file: at.file, spelling }, named.id()));
-                at.switches_fibers = self.producer == Producer::Xdebug && names.fiber_switches.contains(&spelling);
+                let raw_name = names.function(named, self.producer)?;
+                at.function = Some((FunctionKey { object: at.object, file: at.file, raw_name }, named.id()));
+                at.switches_fibers = self.producer == Producer::Xdebug && names.fiber_switches.contains(&raw_name);
                 (at.record, at.inline_record, at.awaited) = (None, None, None);
                 (at.callee_object, at.callee_file) = (None, None);
             }
@@ -141,8 +142,8 @@ impl BodyDecoder {
             Key::OtherFunction => _ = names.function(named, self.producer)?,
             Key::InlineFunction if self.inline_frames => {
                 let host = self.record(names);
-                self.at.inline_record = names.inline_function(named).map(|spelling| {
-                    self.part.inline_record(Mention { object: self.at.object, file: self.at.file, spelling }, host)
+                self.at.inline_record = names.inline_function(named).map(|raw_name| {
+                    self.part.inline_record(FunctionKey { object: self.at.object, file: self.at.file, raw_name }, host)
                 });
             }
             Key::InlineFunction => {}
@@ -155,17 +156,17 @@ impl BodyDecoder {
         if let Some(record) = self.at.record {
             return record;
         }
-        let (mention, id) = self.at.function.unwrap_or_else(|| {
+        let (key, id) = self.at.function.unwrap_or_else(|| {
             (
-                Mention {
+                FunctionKey {
                     object: self.at.object,
                     file: self.at.file,
-                    spelling: names.spellings.literal(NameId::UNKNOWN),
+                    raw_name: names.raw_names.literal(NameId::UNKNOWN),
                 },
                 None,
             )
         });
-        *self.at.record.insert(self.part.open_block(mention, id))
+        *self.at.record.insert(self.part.open_block(key, id))
     }
 
     #[inline(always)]
@@ -175,7 +176,7 @@ impl BodyDecoder {
         position: Option<&Position>,
         names: &mut NameTables,
         buffer: &mut Vec<Cost>,
-    ) -> Result<(), Cause> {
+    ) -> Result<(), ErrorKind> {
         let costs = self.measure.apply(columns, buffer)?;
         let mut record = self.record(names);
         if let Some(inlined) = self.at.inline_record {
@@ -211,7 +212,7 @@ impl BodyDecoder {
     ) {
         let mut booked = |record| match self.detail {
             Detail::Lines => {
-                self.part.stand_in(record, |spelling| names.spellings.head(spelling, &names.symbols.names))
+                self.part.stand_in(record, |raw_name| names.raw_names.head(raw_name, &names.interner.names))
             }
             _ => record,
         };

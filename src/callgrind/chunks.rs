@@ -1,12 +1,10 @@
 //! Cuts the inputs, one after the other, into chunks of whole lines.
 
 use std::io::{self, Read};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::input::Opened;
 use super::scan::Scanned;
-use super::{Cause, Input, limits};
+use super::{ErrorKind, limits};
 
 #[derive(Default)]
 pub(super) struct Chunk {
@@ -17,7 +15,7 @@ pub(super) struct Chunk {
     /// The input's name, on its first chunk.
     pub opens: Option<String>,
     /// On an input's last chunk: how it ended.
-    pub closes: Option<Result<(), Cause>>,
+    pub closes: Option<Result<(), ErrorKind>>,
     /// The text is one last line that came without a line feed, so it may be cut short.
     pub unterminated: bool,
 }
@@ -27,34 +25,26 @@ impl Chunk {
         &self.buffer[..self.length]
     }
 
-    pub fn scan(&mut self, shape: super::scan::Shape) {
+    pub fn scan(&mut self, shape: super::scan::LineShape) {
         self.scanned.scan(&self.buffer[..self.length], shape);
     }
 }
 
-pub(super) struct Chunker {
-    inputs: std::vec::IntoIter<Input>,
-    current: Option<Opened>,
+pub(super) struct Chunker<R: Read> {
+    /// The streams that are still to be read, with their names.
+    inputs: std::vec::IntoIter<(String, R)>,
+    current: Option<Opened<R>>,
     /// The start of a line that did not fit the last chunk.
     carry: Vec<u8>,
     /// The current input has ended, but `carry` is still to be handed out.
-    ending: Option<Result<(), Cause>>,
+    ending: Option<Result<(), ErrorKind>>,
     chunk_size: usize,
-    progress: Option<Arc<AtomicU64>>,
 }
 
-struct Counted<R>(R, Arc<AtomicU64>);
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Ordering::Relaxed))
-    }
-}
-
-impl Chunker {
-    pub fn new(inputs: Vec<Input>, chunk_size: usize, progress: Option<Arc<AtomicU64>>) -> Self {
+impl<R: Read> Chunker<R> {
+    pub fn new(inputs: Vec<(String, R)>, chunk_size: usize) -> Self {
         let chunk_size = chunk_size.clamp(1, limits::LINE_BYTES);
-        Self { inputs: inputs.into_iter(), current: None, carry: Vec::new(), ending: None, chunk_size, progress }
+        Self { inputs: inputs.into_iter(), current: None, carry: Vec::new(), ending: None, chunk_size }
     }
 
     /// Fills `chunk` with the next lines. False when all inputs have been read.
@@ -69,15 +59,12 @@ impl Chunker {
         let mut opened = match self.current.take() {
             Some(opened) => opened,
             None => {
-                let Some(input) = self.inputs.next() else { return false };
-                chunk.opens = Some(input.name().into());
-                match input.open(|raw| match self.progress.clone() {
-                    Some(progress) => Box::new(Counted(raw, progress)),
-                    None => raw,
-                }) {
+                let Some((name, stream)) = self.inputs.next() else { return false };
+                chunk.opens = Some(name);
+                match Opened::new(stream) {
                     Ok(opened) => opened,
                     Err(error) => {
-                        chunk.closes = Some(Err(Cause::Io(error)));
+                        chunk.closes = Some(Err(ErrorKind::Io(error)));
                         return true;
                     }
                 }
@@ -85,7 +72,7 @@ impl Chunker {
         };
         self.take_carry(chunk);
         let (whole_lines, ending) = self.read(&mut opened, chunk);
-        if !matches!(ending, Some(Err(Cause::LineTooLong | Cause::Binary))) {
+        if !matches!(ending, Some(Err(ErrorKind::LineTooLong | ErrorKind::Binary))) {
             self.carry.extend_from_slice(&chunk.buffer[whole_lines..chunk.length]);
         }
         chunk.length = whole_lines;
@@ -108,7 +95,7 @@ impl Chunker {
 
     /// Reads until the chunk is full and holds a line. Returns where its whole lines end, and how
     /// the input ended if it did.
-    fn read(&self, opened: &mut Opened, chunk: &mut Chunk) -> (usize, Option<Result<(), Cause>>) {
+    fn read(&self, opened: &mut Opened<R>, chunk: &mut Chunk) -> (usize, Option<Result<(), ErrorKind>>) {
         let mut whole_lines = 0;
         while whole_lines == 0 || chunk.length < self.chunk_size {
             let missing = self.chunk_size.checked_sub(chunk.length).filter(|&missing| missing > 0);
@@ -120,13 +107,13 @@ impl Chunker {
                 Ok(0) => return (whole_lines, Some(Ok(()))),
                 Ok(count) => &chunk.buffer[chunk.length..][..count],
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                Err(error) if opened.gzipped => return (whole_lines, Some(Err(Cause::Gzip(error)))),
-                Err(error) => return (whole_lines, Some(Err(Cause::Io(error)))),
+                Err(error) if opened.gzipped => return (whole_lines, Some(Err(ErrorKind::Gzip(error)))),
+                Err(error) => return (whole_lines, Some(Err(ErrorKind::Io(error)))),
             };
             if whole_lines == 0
                 && chunk.length + memchr::memchr(b'\n', fresh).unwrap_or(fresh.len()) > limits::LINE_BYTES
             {
-                return (0, Some(Err(if fresh.contains(&0) { Cause::Binary } else { Cause::LineTooLong })));
+                return (0, Some(Err(if fresh.contains(&0) { ErrorKind::Binary } else { ErrorKind::LineTooLong })));
             }
             if let Some(last) = memchr::memrchr(b'\n', fresh) {
                 whole_lines = chunk.length + last + 1;

@@ -4,29 +4,30 @@ use std::mem::take;
 
 use super::body::BodyDecoder;
 use super::chunks::Chunk;
-use super::dialect::{Ending, Producer};
+use super::dialect::{PartEnding, Producer};
 use super::events::Measure;
 use super::name_tables::NameTables;
-use super::part::{Part, Records};
-use super::scan::{Fault, Item, Line, Scanned, Shape};
-use super::{Cause, Cost, Dump, Error, Events, Header, Request, Sink, Symbols, add, grammar, limits};
+use super::part::{PartBuilder, Records};
+use super::scan::{BodyItem, Fault, LineShape, Scanned, ScannedLine};
+use super::{Dump, Error, ErrorKind, Events, Header, Request, Sink, grammar, limits};
+use crate::model::{Cost, Interner, add};
 
 /// After this many warnings about lines of one input, the rest would say nothing new.
 const WARNINGS_PER_INPUT: usize = 5;
 
-pub(super) struct Decoder<'a> {
+pub(super) struct Decoder<S> {
     request: Request,
-    sink: &'a mut dyn Sink,
+    pub sink: S,
     names: NameTables,
     file: FileState,
     header: Header,
     /// From a part's first body line on.
     body: Option<BodyDecoder>,
     /// Why the part lacks the wanted events. That is an error only if the part is selected.
-    lack: Option<Cause>,
-    shape: Shape,
-    spare_records: Records,
-    spare_scan: Scanned,
+    lack: Option<ErrorKind>,
+    shape: LineShape,
+    reused_records: Records,
+    rescanned: Scanned,
     buffer: Vec<Cost>,
     first_empty: Option<String>,
     any_part: bool,
@@ -60,8 +61,8 @@ enum CommandState {
     Continued(u64),
 }
 
-impl<'a> Decoder<'a> {
-    pub fn new(request: Request, sink: &'a mut dyn Sink) -> Self {
+impl<S: Sink> Decoder<S> {
+    pub fn new(request: Request, sink: S) -> Self {
         Self {
             request,
             sink,
@@ -70,9 +71,9 @@ impl<'a> Decoder<'a> {
             header: Header::default(),
             body: None,
             lack: None,
-            shape: Shape::default(),
-            spare_records: Records::default(),
-            spare_scan: Scanned::default(),
+            shape: LineShape::default(),
+            reused_records: Records::default(),
+            rescanned: Scanned::default(),
             buffer: Vec::new(),
             first_empty: None,
             any_part: false,
@@ -81,7 +82,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Decodes the next chunk, and returns the shape that later ones probably have.
-    pub fn chunk(&mut self, chunk: &mut Chunk) -> Result<Shape, Error> {
+    pub fn chunk(&mut self, chunk: &mut Chunk) -> Result<LineShape, Error> {
         if let Some(name) = chunk.opens.take() {
             (self.file, self.header) = (FileState { name, ..FileState::default() }, Header::default());
             self.names.start_file();
@@ -91,18 +92,26 @@ impl<'a> Decoder<'a> {
         let decoded = if chunk.unterminated { self.last_line(chunk) } else { self.lines(chunk) };
         let decoded = decoded.and_then(|()| closes.map_or(Ok(()), |ending| self.end_file(ending)));
         let line = Some(self.file.line).filter(|&line| line > 0);
-        decoded.map(|()| self.shape).map_err(|cause| Error { file: self.file.name.clone(), line, cause })
+        decoded.map(|()| self.shape).map_err(|cause| Error { file: self.file.name.clone(), line, kind: cause })
     }
 
     /// An empty input is passed over among others, since `--separate-threads` leaves one.
-    pub fn finish(&mut self) -> Result<Symbols, Error> {
+    pub fn check_any_part(&mut self) -> Result<(), Error> {
         match self.first_empty.take().filter(|_| !self.any_part) {
-            Some(file) => Err(Error { file, line: None, cause: Cause::Empty }),
-            None => Ok(take(&mut self.names.symbols)),
+            Some(file) => Err(Error { file, line: None, kind: ErrorKind::Empty }),
+            None => Ok(()),
         }
     }
 
-    fn lines(&mut self, chunk: &Chunk) -> Result<(), Cause> {
+    pub fn interner(&self) -> &Interner {
+        &self.names.interner
+    }
+
+    pub fn into_interner(self) -> Interner {
+        self.names.interner
+    }
+
+    fn lines(&mut self, chunk: &Chunk) -> Result<(), ErrorKind> {
         let (text, scanned, first) = (chunk.text(), &chunk.scanned, self.file.lines + 1);
         self.file.lines += u64::from(scanned.lines);
 
@@ -117,10 +126,10 @@ impl<'a> Decoder<'a> {
                 if scanned.shape == self.shape {
                     self.items(items, scanned, text, first)?;
                 } else {
-                    let (mut again, text) = (take(&mut self.spare_scan), &text[run.text.clone()]);
+                    let (mut again, text) = (take(&mut self.rescanned), &text[run.text.clone()]);
                     again.scan(text, self.shape);
                     self.items(&again.items, &again, text, first + u64::from(run.first_line))?;
-                    self.spare_scan = again;
+                    self.rescanned = again;
                 }
             }
             if let Some((number, line)) = &run.header {
@@ -132,24 +141,24 @@ impl<'a> Decoder<'a> {
     }
 
     /// A last line without a line feed may be the stump of a longer one.
-    fn last_line(&mut self, chunk: &Chunk) -> Result<(), Cause> {
+    fn last_line(&mut self, chunk: &Chunk) -> Result<(), ErrorKind> {
         self.file.line = self.file.lines;
         match self.ending() {
-            Ending::Truncated(closing) if !chunk.text().starts_with(closing.as_bytes()) => self.file.lines += 1,
-            Ending::Aborted => _ = self.lines(chunk),
+            PartEnding::Truncated(closing) if !chunk.text().starts_with(closing.as_bytes()) => self.file.lines += 1,
+            PartEnding::Aborted => _ = self.lines(chunk),
             _ => self.lines(chunk)?,
         }
         Ok(())
     }
 
-    fn items(&mut self, items: &[Line], scanned: &Scanned, text: &[u8], first: u64) -> Result<(), Cause> {
+    fn items(&mut self, items: &[ScannedLine], scanned: &Scanned, text: &[u8], first: u64) -> Result<(), ErrorKind> {
         let Self { body: Some(body), names, buffer, file, sink, .. } = self else { return Ok(()) };
         for line in items {
             let number = first + u64::from(line.number);
             let decoded = match line.item {
-                Item::Fault { fault } => Err(explain(scanned.faults[fault as usize], line_at(text, line.number)())),
-                Item::UnknownKey => {
-                    file.warn(*sink, number, || {
+                BodyItem::Fault { fault } => Err(explain(scanned.faults[fault as usize], line_at(text, line.number)())),
+                BodyItem::UnknownKey => {
+                    file.warn(sink, number, || {
                         format!("skipped the unknown line {:?}", excerpt(line_at(text, line.number)()))
                     });
                     Ok(())
@@ -161,8 +170,8 @@ impl<'a> Decoder<'a> {
                 return decoded;
             }
             if let Some(placeholder) = names.undefined {
-                file.warn(*sink, number, || {
-                    format!("an id is never defined; it is shown as {}", names.symbols.names.get(placeholder))
+                file.warn(sink, number, || {
+                    format!("an id is never defined; it is shown as {}", names.interner.names.get(placeholder))
                 });
                 names.undefined = None;
             }
@@ -170,7 +179,7 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    fn continue_command(&mut self, lines: &[u8]) -> Result<(), Cause> {
+    fn continue_command(&mut self, lines: &[u8]) -> Result<(), ErrorKind> {
         if self.file.command == CommandState::Open {
             self.file.command = CommandState::Continued(self.file.line);
         }
@@ -181,15 +190,15 @@ impl<'a> Decoder<'a> {
     }
 
     /// What looked like more of the command was the body of a file without `events:`.
-    fn endless_command(&mut self) -> Cause {
+    fn endless_command(&mut self) -> ErrorKind {
         if let CommandState::Continued(line) = self.file.command {
             self.file.line = line;
         }
-        Cause::NoEvents
+        ErrorKind::NoEvents
     }
 
     /// Fixes the part's columns, if this is its first body line.
-    fn begin_body<'t>(&mut self, line: impl FnOnce() -> &'t [u8]) -> Result<(), Cause> {
+    fn begin_body<'t>(&mut self, line: impl FnOnce() -> &'t [u8]) -> Result<(), ErrorKind> {
         if self.body.is_some() {
             return Ok(());
         }
@@ -205,7 +214,7 @@ impl<'a> Decoder<'a> {
             self.request.events = Events::Named(names);
         }
         let column = |name| positions.iter().position(|column| column == name).map(|column| column as u8);
-        self.shape = Shape {
+        self.shape = LineShape {
             detail: self.request.detail,
             positions: positions.len().max(1) as u8,
             address_column: column("instr"),
@@ -213,15 +222,15 @@ impl<'a> Decoder<'a> {
             width: measure.width as u16,
             unneeded: (events.len() - measure.width) as u16,
         };
-        let part = Part::new(measure.events.len(), *producer, take(&mut self.spare_records));
+        let part = PartBuilder::new(measure.events.len(), *producer, take(&mut self.reused_records));
         self.body = Some(BodyDecoder::new(part, measure, *producer, self.request.detail, self.request.inline_frames));
         self.file.part_is_open = true;
         Ok(())
     }
 
-    fn header_line(&mut self, line: &[u8]) -> Result<(), Cause> {
+    fn header_line(&mut self, line: &[u8]) -> Result<(), ErrorKind> {
         if has_bare_returns(line) {
-            return Err(Cause::BareReturns);
+            return Err(ErrorKind::BareReturns);
         }
         self.file.has_content = true;
         let line = String::from_utf8_lossy(line);
@@ -259,16 +268,16 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    fn end_file(&mut self, ending: Result<(), Cause>) -> Result<(), Cause> {
+    fn end_file(&mut self, ending: Result<(), ErrorKind>) -> Result<(), ErrorKind> {
         self.file.line = self.file.lines;
         match ending {
-            Err(Cause::Gzip(error)) if self.request.allow_truncated && self.file.has_content => {
+            Err(ErrorKind::Gzip(error)) if self.request.allow_truncated && self.file.has_content => {
                 self.sink.warn(format!(
                     "{}: broken gzip stream ({error}); read up to line {}",
                     self.file.name, self.file.line
                 ));
             }
-            Err(cause @ (Cause::LineTooLong | Cause::Binary)) => {
+            Err(cause @ (ErrorKind::LineTooLong | ErrorKind::Binary)) => {
                 self.file.line += 1;
                 return Err(cause);
             }
@@ -283,41 +292,41 @@ impl<'a> Decoder<'a> {
         if self.file.part_is_open { self.end_part() } else { Ok(()) }
     }
 
-    fn ending(&self) -> Ending {
+    fn ending(&self) -> PartEnding {
         let has_calls = self.body.as_ref().is_some_and(|body| !body.part.measurements.calls.is_empty());
-        Ending::of(&self.header, !has_calls && self.file.line > 50)
+        PartEnding::of(&self.header, !has_calls && self.file.line > 50)
     }
 
-    fn end_part(&mut self) -> Result<(), Cause> {
+    fn end_part(&mut self) -> Result<(), ErrorKind> {
         let ending = self.ending();
         let place = format!("{}:{}", self.file.name, self.file.line);
         match ending {
-            Ending::Truncated(line) if !self.request.allow_truncated => return Err(Cause::Truncated(line)),
-            Ending::Truncated(line) => {
+            PartEnding::Truncated(line) if !self.request.allow_truncated => return Err(ErrorKind::Truncated(line)),
+            PartEnding::Truncated(line) => {
                 self.sink.warn(format!("{place}: truncated before its `{line}` line; costs are missing"))
             }
-            Ending::Aborted => {
+            PartEnding::Aborted => {
                 self.sink.warn(format!("{place}: the run was aborted; calls that had not returned are missing"))
             }
-            Ending::Whole => {}
+            PartEnding::Whole => {}
         }
         self.begin_body(|| &[])?;
         let Some(body) = self.body.take() else { return Ok(()) };
-        let truncated = ending != Ending::Whole;
+        let truncated = ending != PartEnding::Whole;
         if body.awaits_call_cost() && !truncated && !self.request.allow_truncated {
-            return Err(Cause::CallWithoutCost);
+            return Err(ErrorKind::CallWithoutCost);
         }
         self.check_totals(&body.column_totals, &place);
         let mut totals = body.measure.apply(&body.column_totals, &mut self.buffer)?.to_vec();
-        let NameTables { spellings, symbols, .. } = &mut self.names;
-        spellings.resolve(symbols, truncated);
-        let (mut part, records) = body.part.finish(self.header.producer, spellings, symbols);
+        let NameTables { raw_names, interner, .. } = &mut self.names;
+        raw_names.resolve(interner, truncated);
+        let (mut part, records) = body.part.finish(self.header.producer, raw_names, interner);
         // In a file that is cut off, the missing blocks would have had calls of their own.
         if !truncated {
             add(&mut totals, &part.charge_callees_without_block(self.request.detail));
         }
         let is_empty = body.column_totals.iter().chain(&totals).all(|&total| total == 0);
-        (self.spare_records, self.any_part, self.file.part_is_open) = (records, true, false);
+        (self.reused_records, self.any_part, self.file.part_is_open) = (records, true, false);
         let dump = Dump {
             file: self.file.name.clone(),
             header: self.header.clone(),
@@ -330,8 +339,12 @@ impl<'a> Decoder<'a> {
             levels_are_certain: part.is_tree || self.header.producer == Producer::Regrind && self.header.exact_marks,
             truncated,
         };
-        // What the sink refuses is the whole part, not its last line.
-        self.sink.dump(dump, symbols).inspect_err(|cause| self.file.line *= u64::from(matches!(cause, Cause::Overflow)))
+        let taken = self.sink.dump(dump, interner);
+        // What the sink refuses is the whole part, and not its last line, unless that made a sum overflow.
+        if taken.as_ref().is_err_and(|kind| !matches!(kind, ErrorKind::Overflow)) {
+            self.file.line = 0;
+        }
+        taken
     }
 
     fn check_totals(&mut self, sums: &[Cost], place: &str) {
@@ -367,25 +380,25 @@ fn excerpt(line: &[u8]) -> String {
 }
 
 #[cold]
-fn explain(fault: Fault, line: &[u8]) -> Cause {
+fn explain(fault: Fault, line: &[u8]) -> ErrorKind {
     match fault {
-        Fault::Expected(expected) => Cause::Syntax { expected, found: excerpt(line) },
-        Fault::Overflow => Cause::Overflow,
-        Fault::LargeId => Cause::TooMany { what: "in a name's id", limit: limits::ID as usize },
+        Fault::Expected(expected) => ErrorKind::Syntax { expected, found: excerpt(line) },
+        Fault::Overflow => ErrorKind::Overflow,
+        Fault::LargeId => ErrorKind::TooMany { what: "in a name's id", limit: limits::ID as usize },
     }
 }
 
 /// Guesses what was passed in place of a profile, from a line that came before any `events:`.
-fn what_it_is(line: &[u8]) -> Cause {
+fn what_it_is(line: &[u8]) -> ErrorKind {
     let pid = line.strip_prefix(b"==").or(line.strip_prefix(b"--")).and_then(|rest| grammar::number(rest).ok());
     if pid.is_some_and(|(rest, _)| rest.starts_with(b"==") || rest.starts_with(b"--")) {
-        Cause::Log
+        ErrorKind::Log
     } else if has_bare_returns(line) {
-        Cause::BareReturns
+        ErrorKind::BareReturns
     } else if line.iter().any(|&byte| byte.is_ascii_control() && !grammar::is_blank(byte)) {
-        Cause::Binary
+        ErrorKind::Binary
     } else {
-        Cause::NoEvents
+        ErrorKind::NoEvents
     }
 }
 

@@ -37,11 +37,11 @@ impl Producer {
     }
 
     /// What an apostrophe in a name may start.
-    pub(super) fn marks(self) -> Marks {
+    pub(super) fn name_suffix(self) -> NameSuffix {
         match self {
-            Self::Unnamed | Self::Callgrind => Marks::LevelAndCallers,
-            Self::Regrind => Marks::Level,
-            Self::Cachegrind | Self::Xtree | Self::Xdebug | Self::Script => Marks::None,
+            Self::Unnamed | Self::Callgrind => NameSuffix::LevelAndCallers,
+            Self::Regrind => NameSuffix::Level,
+            Self::Cachegrind | Self::Xtree | Self::Xdebug | Self::Script => NameSuffix::None,
         }
     }
 
@@ -68,7 +68,7 @@ pub(super) fn switches_fibers(name: &[u8]) -> bool {
 
 /// What a producer appends to a function's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Marks {
+pub(super) enum NameSuffix {
     None,
     Level,
     LevelAndCallers,
@@ -76,7 +76,7 @@ pub(super) enum Marks {
 
 /// How a part ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum PartEnding {
     Whole,
     /// The program died, which is usual enough to read on.
     Aborted,
@@ -84,7 +84,7 @@ pub(super) enum Ending {
     Truncated(&'static str),
 }
 
-impl Ending {
+impl PartEnding {
     /// Without its cache simulation, cachegrind starts with just `cmd:` and `events:`. So may a
     /// file written by hand, but that is not `long_and_flat`.
     pub fn of(header: &Header, long_and_flat: bool) -> Self {

@@ -1,29 +1,7 @@
 //! What the reader hands on: one part at a time, with its names understood.
 
-use super::{Cause, ContextId, Contexts, Cost, Event, Header, Measurements, NameId, Names};
-
-/// How much of a file to keep. Each step costs time and memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Detail {
-    /// Functions, their contexts and their calls.
-    #[default]
-    Functions,
-    /// Also source lines, which are not kept apart by context.
-    Lines,
-    /// Also instruction addresses and branches.
-    Instructions,
-}
-
-/// Whether a record's function was already on the stack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Level {
-    /// It was not, so the record counts toward the function's inclusive cost.
-    Outermost,
-    /// It was, so an outer record has counted this cost.
-    Inner,
-    /// The record may hold both kinds of call.
-    Unknown,
-}
+use super::{ErrorKind, Event, Header};
+use crate::model::{Cost, Entry, Interner, Level, Measurements};
 
 impl Level {
     /// Takes a last `'N` off a name in a merged file, where `'0` protects a name that ends like a mark.
@@ -45,27 +23,6 @@ impl Level {
     }
 }
 
-/// The tables that all parts of all inputs share.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Symbols {
-    pub names: Names,
-    pub contexts: Contexts,
-}
-
-/// A record of one part.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Entry {
-    pub object: NameId,
-    pub file: NameId,
-    pub name: NameId,
-    pub level: Level,
-    pub context: ContextId,
-    /// Valgrind's id, which it allots when the function first runs.
-    pub first_run: Option<u32>,
-    /// The file has no block for it, so its self cost is that of the calls to it.
-    pub lacks_block: bool,
-}
-
 /// One part of one input.
 pub(crate) struct Dump {
     pub file: String,
@@ -73,7 +30,7 @@ pub(crate) struct Dump {
     pub input: usize,
     pub header: Header,
     /// The columns of the costs below, or why the part does not have them.
-    pub events: Result<Vec<Event>, Cause>,
+    pub events: Result<Vec<Event>, ErrorKind>,
     pub totals: Vec<Cost>,
     /// Whether nothing was collected, as when a benchmark's entry point never ran.
     pub is_empty: bool,
@@ -87,6 +44,16 @@ pub(crate) struct Dump {
 
 /// Takes what the reader finds, in file order.
 pub(crate) trait Sink {
-    fn dump(&mut self, dump: Dump, symbols: &mut Symbols) -> Result<(), Cause>;
+    fn dump(&mut self, dump: Dump, interner: &mut Interner) -> Result<(), ErrorKind>;
     fn warn(&mut self, warning: String);
+}
+
+impl<S: Sink> Sink for &mut S {
+    fn dump(&mut self, dump: Dump, interner: &mut Interner) -> Result<(), ErrorKind> {
+        (**self).dump(dump, interner)
+    }
+
+    fn warn(&mut self, warning: String) {
+        (**self).warn(warning);
+    }
 }

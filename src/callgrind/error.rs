@@ -4,22 +4,22 @@ use std::{fmt, io};
 
 use super::limits;
 
-/// A cause and the place where it was found.
+/// What is wrong with an input, and where.
 #[derive(Debug, thiserror::Error)]
 pub struct Error {
     /// The input's name.
     pub file: String,
-    /// The line, counted from 1, where the cause is in one.
+    /// The line, counted from 1, if the fault is in one.
     pub line: Option<u64>,
     /// What is wrong.
-    pub cause: Cause,
+    pub kind: ErrorKind,
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.file, self.cause),
-            None => write!(f, "{}: {}", self.file, self.cause),
+            Some(line) => write!(f, "{}:{line}: {}", self.file, self.kind),
+            None => write!(f, "{}: {}", self.file, self.kind),
         }
     }
 }
@@ -28,10 +28,10 @@ impl fmt::Display for Error {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs)]
-pub enum Cause {
+pub enum ErrorKind {
     #[error("{0}")]
     Io(io::Error),
-    #[error("broken gzip stream ({0}); copy the file again, or pass --allow-truncated to read what is there")]
+    #[error("broken gzip stream ({0}); copy the file again")]
     Gzip(io::Error),
     #[error("the file is empty; with --separate-threads=yes the costs are in the files that end in -01, -02, ...")]
     Empty,
@@ -49,9 +49,7 @@ pub enum Cause {
     NoEvents,
     #[error("unknown format version {0:?}; versions up to 1 can be read")]
     Version(String),
-    #[error(
-        "the profile is truncated: it ends before its `{0}` line; record it again, or pass --allow-truncated to read what is there"
-    )]
+    #[error("the profile is truncated: it ends before its `{0}` line; record it again")]
     Truncated(&'static str),
     #[error("expected {expected}, found {found:?}; the file is damaged or not in callgrind format")]
     Syntax { expected: &'static str, found: String },
@@ -65,11 +63,11 @@ pub enum Cause {
     LineTooLong,
     #[error("more than the limit of {limit} {what}; the file is damaged")]
     TooMany { what: &'static str, limit: usize },
-    #[error("no event {wanted:?} here; choose with --event among: {}", available.join(", "))]
+    #[error("no event {wanted:?} here; the events are: {}", available.join(", "))]
     NoSuchEvent { wanted: String, available: Vec<String> },
     #[error("event {0:?} is defined by itself; correct its `event:` line")]
     CircularEvent(String),
-    #[error("event {0:?} has another formula here than in an earlier input; spell the formula out in --event")]
+    #[error("event {0:?} has another formula here than in an earlier input; choose the event by its formula")]
     OtherFormula(String),
 }
 

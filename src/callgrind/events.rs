@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cause, Cost, Header, grammar, limits};
+use super::{ErrorKind, Header, grammar, limits};
+use crate::model::Cost;
 
 /// The events to read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -57,11 +58,11 @@ pub(super) struct Measure {
 }
 
 impl Measure {
-    pub fn new(wanted: &Events, header: &Header) -> Result<Self, Cause> {
+    pub fn new(wanted: &Events, header: &Header) -> Result<Self, ErrorKind> {
         let resolved = wanted.with_first(&header.events[0]);
         let (names, sums): (&[String], Vec<Sum>) = match (wanted, &resolved) {
             (Events::Named(names), _) | (_, Some(names)) => {
-                let mut resolver = Resolver { header, known: BTreeMap::new() };
+                let mut resolver = FormulaResolver { header, known: BTreeMap::new() };
                 (names, names.iter().map(|name| resolver.formula(name)).collect::<Result<_, _>>()?)
             }
             _ => (&header.events, (0..header.events.len()).map(|column| Sum::from([(column, 1)])).collect()),
@@ -81,7 +82,7 @@ impl Measure {
     }
 
     #[inline(always)]
-    pub fn apply<'a>(&self, columns: &'a [Cost], buffer: &'a mut Vec<Cost>) -> Result<&'a [Cost], Cause> {
+    pub fn apply<'a>(&self, columns: &'a [Cost], buffer: &'a mut Vec<Cost>) -> Result<&'a [Cost], ErrorKind> {
         let Some(sums) = &self.sums else { return Ok(columns) };
         buffer.clear();
         for sum in sums {
@@ -92,8 +93,8 @@ impl Measure {
 }
 
 #[inline(always)]
-pub(crate) fn within_limit(cost: Cost) -> Result<Cost, Cause> {
-    if cost.unsigned_abs() > limits::COST.into() { Err(Cause::Overflow) } else { Ok(cost) }
+pub(crate) fn within_limit(cost: Cost) -> Result<Cost, ErrorKind> {
+    if cost.unsigned_abs() > limits::COST.into() { Err(ErrorKind::Overflow) } else { Ok(cost) }
 }
 
 fn spell(sum: &Sum, header: &Header) -> String {
@@ -134,14 +135,14 @@ fn built_in(header: &Header) -> Vec<(&'static str, String)> {
     all.into_iter().filter_map(|(name, formula)| Some((name, formula?))).collect()
 }
 
-struct Resolver<'a> {
+struct FormulaResolver<'a> {
     header: &'a Header,
     /// Derived events met so far; `None` while one is being worked out.
     known: BTreeMap<String, Option<Sum>>,
 }
 
-impl Resolver<'_> {
-    fn formula(&mut self, text: &str) -> Result<Sum, Cause> {
+impl FormulaResolver<'_> {
+    fn formula(&mut self, text: &str) -> Result<Sum, ErrorKind> {
         if let Some(sum) = self.name(text.trim())? {
             return Ok(sum);
         }
@@ -155,7 +156,7 @@ impl Resolver<'_> {
                 let total = sum.entry(column).or_default();
                 *total += factor * inner;
                 if total.abs() > LARGEST_FACTOR {
-                    return Err(Cause::Overflow);
+                    return Err(ErrorKind::Overflow);
                 }
             }
             rest = after;
@@ -163,12 +164,12 @@ impl Resolver<'_> {
         Ok(sum)
     }
 
-    fn name(&mut self, name: &str) -> Result<Option<Sum>, Cause> {
+    fn name(&mut self, name: &str) -> Result<Option<Sum>, ErrorKind> {
         if let Some(column) = self.header.events.iter().position(|event| event == name) {
             return Ok(Some(Sum::from([(column, 1)])));
         }
         if let Some(known) = self.known.get(name) {
-            return known.clone().map(Some).ok_or_else(|| Cause::CircularEvent(name.into()));
+            return known.clone().map(Some).ok_or_else(|| ErrorKind::CircularEvent(name.into()));
         }
         let own = self.header.formulas.iter().find(|(known, _)| known == name).map(|(_, formula)| formula.clone());
         let built_in = || built_in(self.header).into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
@@ -179,8 +180,8 @@ impl Resolver<'_> {
         Ok(Some(sum))
     }
 
-    fn missing(&self, wanted: &str) -> Cause {
-        Cause::NoSuchEvent { wanted: wanted.into(), available: self.header.available_events() }
+    fn missing(&self, wanted: &str) -> ErrorKind {
+        ErrorKind::NoSuchEvent { wanted: wanted.into(), available: self.header.available_events() }
     }
 }
 

@@ -6,7 +6,7 @@ use nom::combinator::{opt, value};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{Err, Parser};
 
-use super::Cost;
+use crate::model::Cost;
 
 /// The caller knows what it expected, so errors carry nothing and cost nothing.
 pub(super) type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
@@ -43,13 +43,13 @@ pub(super) enum Start {
 
 /// One column of a position.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Step {
+pub(super) struct Coordinate {
     pub relative: bool,
     /// A step back is its two's complement.
     pub value: u64,
 }
 
-impl Step {
+impl Coordinate {
     pub fn from(self, base: u64) -> u64 {
         if self.relative { base.wrapping_add(self.value) } else { self.value }
     }
@@ -155,16 +155,16 @@ fn gap(input: &[u8]) -> Parsed<'_, ()> {
 }
 
 #[inline(always)]
-pub(super) fn step(input: &[u8]) -> Parsed<'_, Step> {
-    let (rest, step) = match input {
-        [b'*', rest @ ..] => (rest, Step { relative: true, value: 0 }),
+pub(super) fn coordinate(input: &[u8]) -> Parsed<'_, Coordinate> {
+    let (rest, coordinate) = match input {
+        [b'*', rest @ ..] => (rest, Coordinate { relative: true, value: 0 }),
         [sign @ (b'+' | b'-'), rest @ ..] => {
             let (rest, value) = number(rest)?;
-            (rest, Step { relative: true, value: if *sign == b'-' { value.wrapping_neg() } else { value } })
+            (rest, Coordinate { relative: true, value: if *sign == b'-' { value.wrapping_neg() } else { value } })
         }
-        _ => number(input).map(|(rest, value)| (rest, Step { relative: false, value }))?,
+        _ => number(input).map(|(rest, value)| (rest, Coordinate { relative: false, value }))?,
     };
-    gap(rest).or_else(|_| range_end(rest)).map(|(rest, ())| (rest, step))
+    gap(rest).or_else(|_| range_end(rest)).map(|(rest, ())| (rest, coordinate))
 }
 
 /// KCachegrind's ranges `FROM-TO`, `FROM+LENGTH` and `FROM:TO` count for their start.

@@ -1,7 +1,8 @@
 //! The `key: value` lines of a part.
 
 use super::dialect::Producer;
-use super::{Cause, Cost, grammar, limits};
+use super::{ErrorKind, grammar, limits};
+use crate::model::Cost;
 
 /// The `desc:` by which a merged file says that a name without a mark is outermost.
 pub(super) const EXACT_MARKS: &str = "Recursion: marked";
@@ -52,11 +53,11 @@ impl Header {
         Self { trigger: None, spawned: Vec::new(), totals: None, has_summary: false, has_events: false, ..self.clone() }
     }
 
-    pub(super) fn set(&mut self, key: &str, value: &str) -> Result<(), Cause> {
+    pub(super) fn set(&mut self, key: &str, value: &str) -> Result<(), ErrorKind> {
         match key {
             "version" if value == "0.9.6" => self.producer = Producer::Xdebug,
             "version" if !matches!(value.split('.').next(), Some("0" | "1")) => {
-                return Err(Cause::Version(value.chars().take(40).collect()));
+                return Err(ErrorKind::Version(value.chars().take(40).collect()));
             }
             "creator" => (self.producer, self.exact_marks) = (Producer::of_creator(value), false),
             "cmd" => self.command = Some(value.into()),
@@ -68,7 +69,7 @@ impl Header {
             "events" => {
                 (self.events, self.has_events) = (words(value, "events", limits::EVENTS)?, true);
                 if self.events.is_empty() {
-                    return Err(Cause::Syntax { expected: "the names of the events", found: "events:".into() });
+                    return Err(ErrorKind::Syntax { expected: "the names of the events", found: "events:".into() });
                 }
             }
             "event" => self.define(value)?,
@@ -91,22 +92,22 @@ impl Header {
     }
 
     /// Reads `NAME [= FORMULA] [: long name]`.
-    fn define(&mut self, definition: &str) -> Result<(), Cause> {
+    fn define(&mut self, definition: &str) -> Result<(), ErrorKind> {
         let definition = definition.split_once(':').map_or(definition, |(definition, _)| definition);
         if let Some((name, formula)) = definition.split_once('=') {
             self.formulas.retain(|(known, _)| known != name.trim());
             self.formulas.push((name.trim().into(), formula.trim().into()));
         }
         match self.formulas.len() > limits::EVENTS {
-            true => Err(Cause::TooMany { what: "event formulas", limit: limits::EVENTS }),
+            true => Err(ErrorKind::TooMany { what: "event formulas", limit: limits::EVENTS }),
             false => Ok(()),
         }
     }
 }
 
-fn words(text: &str, what: &'static str, limit: usize) -> Result<Vec<String>, Cause> {
+fn words(text: &str, what: &'static str, limit: usize) -> Result<Vec<String>, ErrorKind> {
     let words: Vec<_> = text.split_ascii_whitespace().take(limit + 1).map(String::from).collect();
-    if words.len() > limit { Err(Cause::TooMany { what, limit }) } else { Ok(words) }
+    if words.len() > limit { Err(ErrorKind::TooMany { what, limit }) } else { Ok(words) }
 }
 
 fn costs(text: &str) -> Vec<Cost> {

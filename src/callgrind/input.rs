@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use flate2::bufread::MultiGzDecoder;
 
 use super::{Header, grammar, limits};
@@ -14,14 +16,14 @@ type Stream = Box<dyn Read + Send>;
 /// A profile to read.
 pub struct Input {
     name: String,
-    source: Source,
+    source: InputSource,
     /// What its place in a folder says about it.
-    pub(crate) location: Location,
+    pub(crate) location: FolderPlace,
 }
 
 /// Where in a folder an input was found.
 #[derive(Clone, Debug, Default)]
-pub(crate) enum Location {
+pub(crate) enum FolderPlace {
     /// It was named by itself.
     #[default]
     Alone,
@@ -31,27 +33,81 @@ pub(crate) enum Location {
     Benchmark(String),
 }
 
-enum Source {
+enum InputSource {
     File(PathBuf),
     Stream(Stream),
 }
 
+/// An input's bytes as they are stored. A file is opened at the first read, so that only one is open at a time.
+pub(super) struct RawBytes {
+    source: InputSource,
+    progress: Option<Arc<AtomicU64>>,
+}
+
+impl Read for RawBytes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = match &mut self.source {
+            InputSource::Stream(stream) => stream.read(buffer)?,
+            InputSource::File(path) => {
+                self.source = InputSource::Stream(Box::new(File::open(path)?));
+                return self.read(buffer);
+            }
+        };
+        if let Some(progress) = &self.progress {
+            progress.fetch_add(count as u64, Ordering::Relaxed);
+        }
+        Ok(count)
+    }
+}
+
+/// A stream whose first bytes were looked at and put back.
+type Peeked<R> = io::Chain<Cursor<Vec<u8>>, R>;
+
+pub(super) enum Inflated<R> {
+    Plain(Peeked<R>),
+    Gzip(Box<MultiGzDecoder<BufReader<Peeked<R>>>>),
+}
+
+impl<R: Read> Read for Inflated<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(stream) => stream.read(buffer),
+            Self::Gzip(stream) => stream.read(buffer),
+        }
+    }
+}
+
 /// An input's text.
-pub(super) struct Opened {
-    pub text: Stream,
+pub(super) struct Opened<R: Read> {
+    pub text: DecodeReaderBytes<Inflated<R>, Vec<u8>>,
     pub gzipped: bool,
+}
+
+impl<R: Read> Opened<R> {
+    pub fn new(mut raw: R) -> io::Result<Self> {
+        let mut magic = Vec::new();
+        raw.by_ref().take(2).read_to_end(&mut magic)?;
+        let gzipped = magic == [0x1f, 0x8b];
+        let raw = Cursor::new(magic).chain(raw);
+        let bytes = match gzipped {
+            true => Inflated::Gzip(Box::new(MultiGzDecoder::new(BufReader::with_capacity(64 << 10, raw)))),
+            false => Inflated::Plain(raw),
+        };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        Ok(Self { text, gzipped })
+    }
 }
 
 impl Input {
     /// A file, which is opened when its turn comes.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        Self { name: path.display().to_string(), source: Source::File(path), location: Location::Alone }
+        Self { name: path.display().to_string(), source: InputSource::File(path), location: FolderPlace::Alone }
     }
 
     /// Any stream of bytes. `name` is for messages.
     pub fn reader(name: impl Into<String>, reader: Stream) -> Self {
-        Self { name: name.into(), source: Source::Stream(reader), location: Location::Alone }
+        Self { name: name.into(), source: InputSource::Stream(reader), location: FolderPlace::Alone }
     }
 
     /// The name that messages use.
@@ -62,27 +118,14 @@ impl Input {
     /// The path, if this is a file.
     pub fn path(&self) -> Option<&Path> {
         match &self.source {
-            Source::File(path) => Some(path),
-            Source::Stream(_) => None,
+            InputSource::File(path) => Some(path),
+            InputSource::Stream(_) => None,
         }
     }
 
-    /// Opens the input. `watch` may wrap the raw bytes, to count them.
-    pub(super) fn open(self, watch: impl FnOnce(Stream) -> Stream) -> io::Result<Opened> {
-        let mut raw = watch(match self.source {
-            Source::File(path) => Box::new(File::open(path)?),
-            Source::Stream(stream) => stream,
-        });
-        let mut magic = Vec::new();
-        raw.by_ref().take(2).read_to_end(&mut magic)?;
-        let gzipped = magic == [0x1f, 0x8b];
-        let raw = Cursor::new(magic).chain(raw);
-        let bytes: Stream = match gzipped {
-            true => Box::new(MultiGzDecoder::new(BufReader::with_capacity(64 << 10, raw))),
-            false => Box::new(raw),
-        };
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        Ok(Opened { text: Box::new(text), gzipped })
+    /// The name and the bytes. Those that are read are added to `progress`.
+    pub(super) fn into_bytes(self, progress: Option<Arc<AtomicU64>>) -> (String, RawBytes) {
+        (self.name, RawBytes { source: self.source, progress })
     }
 }
 
@@ -92,7 +135,7 @@ pub(crate) fn starts_like_profile(path: &Path) -> io::Result<bool> {
     const LONGEST_LINE: u64 = 16 << 10;
     const SIGNATURES: [&[u8]; 5] =
         [b"# callgrind format", b"creator: callgrind", b"creator: xdebug", b"creator: regrind", b"desc: I1 cache:"];
-    let opened = Input::file(path).open(|raw| raw)?;
+    let opened = Opened::new(File::open(path)?)?;
     let mut text = BufReader::new(opened.text.take(2 * limits::COMMAND_BYTES as u64));
     let (mut line, mut has_command, mut only_header) = (Vec::new(), false, true);
     loop {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::spellings::SpellingId;
-use super::{Call, ContextId, Cost, Costs, Entry, Level, Measurements, RecordId, Symbols};
+use super::raw_names::RawNameId;
 use crate::groups::Groups;
+use crate::model::{Call, ContextId, Cost, Costs, Entry, Interner, Level, Measurements, RecordId};
 
 /// Stands for the caller of a call that has none.
 const NO_CALLER: u32 = u32::MAX;
@@ -30,7 +30,7 @@ pub(super) struct Invocations {
 /// A call that has returned. Xdebug 2.0 gives no callee's file, so it is known by its name alone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Returned {
-    name: SpellingId,
+    name: RawNameId,
     /// The inclusive cost in the first event, as the file states it.
     cost: i64,
     block: u32,
@@ -39,7 +39,7 @@ struct Returned {
 /// The blocks are not one for each call in order of return.
 pub(super) struct Misfit;
 
-struct Node {
+struct StackNode {
     parent: Option<usize>,
     record: RecordId,
     calls: u64,
@@ -47,7 +47,7 @@ struct Node {
 
 impl Invocations {
     #[inline]
-    pub fn open(&mut self, record: RecordId, name: SpellingId, width: usize) -> Result<(), Misfit> {
+    pub fn open(&mut self, record: RecordId, name: RawNameId, width: usize) -> Result<(), Misfit> {
         self.close()?;
         self.current = Some(Returned { name, cost: 0, block: self.blocks.len() as u32 });
         self.blocks.push((record, NO_CALLER));
@@ -66,7 +66,7 @@ impl Invocations {
     }
 
     #[inline]
-    pub fn add_call(&mut self, callee: SpellingId, count: u64, costs: &[Cost]) -> Result<(), Misfit> {
+    pub fn add_call(&mut self, callee: RawNameId, count: u64, costs: &[Cost]) -> Result<(), Misfit> {
         let cost = self.add_stated_cost(costs);
         self.callees.push(Returned { name: callee, cost, block: u32::MAX });
         if count == 1 { Ok(()) } else { Err(Misfit) }
@@ -105,7 +105,7 @@ impl Invocations {
     }
 
     /// Replaces the records by one for each distinct stack, after the last `close`.
-    pub fn unfold(self, entries: &mut Vec<Entry>, measurements: &mut Measurements, symbols: &mut Symbols) {
+    pub fn unfold(self, entries: &mut Vec<Entry>, measurements: &mut Measurements, interner: &mut Interner) {
         let width = measurements.own.width();
         let (nodes, own) = self.tree(width);
         let levels = levels(&nodes, entries.len());
@@ -114,12 +114,12 @@ impl Invocations {
         let mut moved = vec![RecordId::new(0); entries.len()];
         for (index, (node, level)) in nodes.iter().zip(levels).enumerate() {
             let caller = node.parent.map(|parent| stacks[parent]);
-            let context = caller.map_or(ContextId::EMPTY, |caller| symbols.contexts.push(caller.context, caller.name));
+            let context = caller.map_or(ContextId::EMPTY, |caller| interner.contexts.push(caller.context, caller.name));
             stacks.push(Entry { level, context, ..entries[node.record.index()] });
             moved[node.record.index()] = RecordId::new(index);
         }
         measurements.rekey(&moved);
-        measurements.calls = super::Table::new(width);
+        measurements.calls = crate::model::Table::new(width);
         // A call's cost is summed from self costs: Xdebug rounds its own figure, and clamps memory.
         let mut inclusive = own.clone();
         for (index, node) in nodes.iter().enumerate().rev() {
@@ -136,15 +136,15 @@ impl Invocations {
     }
 
     /// Walks the blocks backwards, which visits callers before their callees.
-    fn tree(mut self, width: usize) -> (Vec<Node>, Costs) {
-        let (mut nodes, mut own) = (Vec::<Node>::new(), Costs::new(width));
+    fn tree(mut self, width: usize) -> (Vec<StackNode>, Costs) {
+        let (mut nodes, mut own) = (Vec::<StackNode>::new(), Costs::new(width));
         let mut ids = HashMap::<(u32, RecordId), u32>::default();
         let mut costs = vec![0; width];
         for block in (0..self.blocks.len()).rev() {
             let (record, caller) = self.blocks[block];
             let parent = self.blocks.get(caller as usize).map(|&(_, node)| node);
             let node = *ids.entry((parent.unwrap_or(NO_CALLER), record)).or_insert_with(|| {
-                nodes.push(Node { parent: parent.map(|parent| parent as usize), record, calls: 0 });
+                nodes.push(StackNode { parent: parent.map(|parent| parent as usize), record, calls: 0 });
                 own.resize(nodes.len());
                 nodes.len() as u32 - 1
             });
@@ -168,7 +168,7 @@ fn take_nearest(waiting: &mut BTreeSet<Returned>, listed: Returned) -> Option<Re
 }
 
 /// Whether each node has an ancestor of its own record.
-fn levels(nodes: &[Node], records: usize) -> Vec<Level> {
+fn levels(nodes: &[StackNode], records: usize) -> Vec<Level> {
     let top = nodes.len();
     let children = Groups::new(top + 1, nodes.iter().map(|node| node.parent.unwrap_or(top)));
     let mut levels = vec![Level::Outermost; nodes.len()];

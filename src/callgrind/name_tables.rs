@@ -1,10 +1,11 @@
 //! Name decompression: from `(12)` or `(12) text` to a name.
 
-use super::dialect::{Marks, Producer, switches_fibers};
-use super::fingerprint::Hashed;
+use super::dialect::{NameSuffix, Producer, switches_fibers};
 use super::id_table::IdTable;
-use super::spellings::{Label, SpellingId, Spellings, check_depth};
-use super::{Cause, ContextId, Level, NameId, Names, Symbols, grammar};
+use super::raw_names::{Label, RawNameId, RawNames, check_depth};
+use super::{ErrorKind, grammar};
+use crate::model::fingerprint::Hashed;
+use crate::model::{ContextId, Interner, Level, NameId, Names};
 
 /// The value of a `key=name` line.
 #[derive(Clone, Copy)]
@@ -26,15 +27,15 @@ impl Named<'_> {
 /// The id tables last for a whole file, and a later definition replaces an earlier one.
 #[derive(Default)]
 pub(super) struct NameTables {
-    pub symbols: Symbols,
-    pub spellings: Spellings,
+    pub interner: Interner,
+    pub raw_names: RawNames,
     objects: IdTable<NameId>,
     files: IdTable<NameId>,
-    functions: IdTable<SpellingId>,
+    functions: IdTable<RawNameId>,
     /// The placeholder of an id that was just used without a definition.
     pub undefined: Option<NameId>,
     /// PHP's functions that switch to another fiber, as far as they were named.
-    pub fiber_switches: Vec<SpellingId>,
+    pub fiber_switches: Vec<RawNameId>,
 }
 
 impl NameTables {
@@ -44,67 +45,67 @@ impl NameTables {
 
     #[inline(always)]
     pub fn object(&mut self, named: Named) -> NameId {
-        path(&mut self.objects, named, &mut self.symbols.names, &mut self.undefined, "object")
+        path(&mut self.objects, named, &mut self.interner.names, &mut self.undefined, "object")
     }
 
     #[inline(always)]
     pub fn file(&mut self, named: Named) -> NameId {
-        path(&mut self.files, named, &mut self.symbols.names, &mut self.undefined, "file")
+        path(&mut self.files, named, &mut self.interner.names, &mut self.undefined, "file")
     }
 
     #[inline(always)]
-    pub fn function(&mut self, named: Named, producer: Producer) -> Result<SpellingId, Cause> {
+    pub fn function(&mut self, named: Named, producer: Producer) -> Result<RawNameId, ErrorKind> {
         match named {
             Named::Reference(id) => Ok(self.function_by_id(id)),
             Named::Plain(text) => self.spell(text, producer),
             Named::Definition(id, text) => {
-                let spelling = self.spell(text, producer)?;
-                self.functions.define(id, spelling);
-                Ok(spelling)
+                let raw_name = self.spell(text, producer)?;
+                self.functions.define(id, raw_name);
+                Ok(raw_name)
             }
         }
     }
 
     /// The function of a `cfni=` line; `None` for the `???` that ends it.
-    pub fn inline_function(&mut self, named: Named) -> Option<SpellingId> {
+    pub fn inline_function(&mut self, named: Named) -> Option<RawNameId> {
         let Named::Plain(text) = named else { return None };
-        let name = self.symbols.names.intern_hashed(text.text, text.whole);
-        (name != NameId::UNKNOWN).then(|| self.spellings.literal(name))
+        let name = self.interner.names.intern_hashed(text.text, text.whole);
+        (name != NameId::UNKNOWN).then(|| self.raw_names.literal(name))
     }
 
     #[inline(always)]
-    fn function_by_id(&mut self, id: u32) -> SpellingId {
+    fn function_by_id(&mut self, id: u32) -> RawNameId {
         self.functions.get(id).unwrap_or_else(|| {
-            let spelling =
-                self.spellings.literal(placeholder(&mut self.symbols.names, &mut self.undefined, "function", id));
-            self.functions.define(id, spelling);
-            spelling
+            let raw_name =
+                self.raw_names.literal(placeholder(&mut self.interner.names, &mut self.undefined, "function", id));
+            self.functions.define(id, raw_name);
+            raw_name
         })
     }
 
-    fn spell(&mut self, text: Hashed, producer: Producer) -> Result<SpellingId, Cause> {
-        let names = &mut self.symbols.names;
-        Ok(match (producer.marks(), Level::split_mark(text.text)) {
-            (Marks::LevelAndCallers, _) => match self.mangled(text.text)? {
-                Some(label) => self.spellings.certain(label),
-                None => self.spellings.marked(text, &mut self.symbols)?,
+    fn spell(&mut self, text: Hashed, producer: Producer) -> Result<RawNameId, ErrorKind> {
+        let names = &mut self.interner.names;
+        Ok(match (producer.name_suffix(), Level::split_mark(text.text)) {
+            (NameSuffix::LevelAndCallers, _) => match self.mangled(text.text)? {
+                Some(label) => self.raw_names.certain(label),
+                None => self.raw_names.marked(text, &mut self.interner)?,
             },
-            (Marks::Level, Some((name, level))) => {
-                self.spellings.certain(Label { name: names.intern(name), mark: Some(level), context: ContextId::EMPTY })
+            (NameSuffix::Level, Some((name, level))) => {
+                self.raw_names.certain(Label { name: names.intern(name), mark: Some(level), context: ContextId::EMPTY })
             }
             _ => {
-                let spelling = self.spellings.literal(names.intern_hashed(text.text, text.whole));
+                let raw_name = self.raw_names.literal(names.intern_hashed(text.text, text.whole));
                 let is_switch = producer == Producer::Xdebug && switches_fibers(text.text);
-                if is_switch && !self.fiber_switches.contains(&spelling) {
-                    self.fiber_switches.push(spelling);
+                if is_switch && !self.fiber_switches.contains(&raw_name) {
+                    self.fiber_switches.push(raw_name);
                 }
-                spelling
+                raw_name
             }
         })
     }
 
     /// Reads a name that is made of references: `(1)'2'(3)'(4)`.
-    fn mangled(&mut self, text: &[u8]) -> Result<Option<Label>, Cause> {
+    fn mangled(&mut self, text: &[u8]) -> Result<Option<Label>, ErrorKind> {
         let Ok((mut rest, (head, mark))) = grammar::mangled_head(text) else { return Ok(None) };
         let mut ids = vec![head];
         while let Ok((after, caller)) = grammar::mangled_caller(rest) {
@@ -119,14 +120,14 @@ impl NameTables {
         let mut context = ContextId::EMPTY;
         for &caller in ids[1..].iter().rev() {
             let name = self.whole_name(caller);
-            context = self.symbols.contexts.push(context, name);
+            context = self.interner.contexts.push(context, name);
         }
         Ok(Some(Label { name: self.whole_name(ids[0]), mark: mark.and_then(Level::of_mark), context }))
     }
 
     fn whole_name(&mut self, id: u32) -> NameId {
-        let spelling = self.function_by_id(id);
-        self.spellings.whole(spelling, &mut self.symbols)
+        let raw_name = self.function_by_id(id);
+        self.raw_names.whole(raw_name, &mut self.interner)
     }
 }
 

@@ -4,19 +4,19 @@ use foldhash::HashMap;
 
 use super::dialect::{self, Producer};
 use super::invocations::{Invocations, Misfit};
-use super::spellings::{SpellingId, Spellings};
-use super::{Call, Cost, Detail, Entry, Level, Measurements, NameId, RecordId, Site, Symbols, add};
+use super::raw_names::{RawNameId, RawNames};
+use crate::model::{Call, Cost, Detail, Entry, Interner, Level, Measurements, NameId, RecordId, Site, add};
 
 /// A function as a line names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Mention {
+pub(super) struct FunctionKey {
     pub object: NameId,
     pub file: NameId,
-    pub spelling: SpellingId,
+    pub raw_name: RawNameId,
 }
 
 struct Pending {
-    mention: Mention,
+    key: FunctionKey,
     id: Option<u32>,
     has_block: bool,
     inlined_into: Option<RecordId>,
@@ -25,29 +25,29 @@ struct Pending {
 #[derive(Default)]
 pub(super) struct Records {
     all: Vec<Pending>,
-    /// The first record of each spelling, which is nearly always its only one.
-    by_spelling: Vec<Option<RecordId>>,
-    others: HashMap<(Mention, Option<RecordId>), RecordId>,
+    /// The first record of each raw name, which is nearly always its only one.
+    by_raw_name: Vec<Option<RecordId>>,
+    others: HashMap<(FunctionKey, Option<RecordId>), RecordId>,
     /// For each record so far, one that stands for its function in all contexts, and those by object, file and name.
     stand_ins: Vec<RecordId>,
     by_head: HashMap<[NameId; 3], RecordId>,
 }
 
 /// The body of the part that is being read.
-pub(super) struct Part {
+pub(super) struct PartBuilder {
     records: Records,
     pub measurements: Measurements,
     invocations: Option<Invocations>,
 }
 
 /// The body of a part that has ended.
-pub(super) struct Body {
+pub(super) struct FinishedPart {
     pub entries: Vec<Entry>,
     pub measurements: Measurements,
     pub is_tree: bool,
 }
 
-impl Body {
+impl FinishedPart {
     /// Gives each callee without a block the cost of the calls to it, and returns the sum of that.
     ///
     /// Profilers that filter their output, such as yappi, leave such callees behind.
@@ -69,7 +69,7 @@ impl Body {
     }
 }
 
-impl Part {
+impl PartBuilder {
     /// `records` is empty, but has the room that the last part needed.
     pub fn new(events: usize, producer: Producer, records: Records) -> Self {
         let invocations = producer.writes_invocations().then(Invocations::default);
@@ -77,58 +77,57 @@ impl Part {
     }
 
     #[inline(always)]
-    pub fn record(&mut self, mention: Mention, id: Option<u32>) -> RecordId {
-        match self.records.by_spelling.get(mention.spelling.index()) {
-            Some(&Some(first)) if self.records.all[first.index()].mention == mention => first,
-            _ => self.other_record(mention, id, None),
+    pub fn record(&mut self, key: FunctionKey, id: Option<u32>) -> RecordId {
+        match self.records.by_raw_name.get(key.raw_name.index()) {
+            Some(&Some(first)) if self.records.all[first.index()].key == key => first,
+            _ => self.other_record(key, id, None),
         }
     }
 
-    fn other_record(&mut self, mention: Mention, id: Option<u32>, inlined_into: Option<RecordId>) -> RecordId {
-        let Records { all, by_spelling, others, .. } = &mut self.records;
+    fn other_record(&mut self, key: FunctionKey, id: Option<u32>, inlined_into: Option<RecordId>) -> RecordId {
+        let Records { all, by_raw_name, others, .. } = &mut self.records;
         let fresh = RecordId::new(all.len());
-        if by_spelling.len() <= mention.spelling.index() {
-            by_spelling.resize(mention.spelling.index() + 1, None);
+        if by_raw_name.len() <= key.raw_name.index() {
+            by_raw_name.resize(key.raw_name.index() + 1, None);
         }
-        let record = match &mut by_spelling[mention.spelling.index()] {
+        let record = match &mut by_raw_name[key.raw_name.index()] {
             first @ None if inlined_into.is_none() => *first.insert(fresh),
-            _ => *others.entry((mention, inlined_into)).or_insert(fresh),
+            _ => *others.entry((key, inlined_into)).or_insert(fresh),
         };
         if record == fresh {
-            all.push(Pending { mention, id, has_block: inlined_into.is_some(), inlined_into });
+            all.push(Pending { key, id, has_block: inlined_into.is_some(), inlined_into });
             self.measurements.own.resize(all.len());
         }
         record
     }
 
     /// Lines are booked under one record of a function, or there would be a copy of them for every context.
-    pub fn stand_in(&mut self, record: RecordId, head: impl Fn(SpellingId) -> Option<NameId>) -> RecordId {
+    pub fn stand_in(&mut self, record: RecordId, head: impl Fn(RawNameId) -> Option<NameId>) -> RecordId {
         let Records { all, stand_ins, by_head, .. } = &mut self.records;
-        for (index, Pending { mention, .. }) in all.iter().enumerate().take(record.index() + 1).skip(stand_ins.len()) {
+        for (index, Pending { key, .. }) in all.iter().enumerate().take(record.index() + 1).skip(stand_ins.len()) {
             let own = RecordId::new(index);
             stand_ins.push(
-                head(mention.spelling)
-                    .map_or(own, |name| *by_head.entry([mention.object, mention.file, name]).or_insert(own)),
+                head(key.raw_name).map_or(own, |name| *by_head.entry([key.object, key.file, name]).or_insert(own)),
             );
         }
         stand_ins[record.index()]
     }
 
     /// A frame for code that was inlined into `host`.
-    pub fn inline_record(&mut self, mention: Mention, host: RecordId) -> RecordId {
-        self.other_record(mention, None, Some(host))
+    pub fn inline_record(&mut self, key: FunctionKey, host: RecordId) -> RecordId {
+        self.other_record(key, None, Some(host))
     }
 
     /// Starts a block of cost lines.
     #[inline(always)]
-    pub fn open_block(&mut self, mention: Mention, id: Option<u32>) -> RecordId {
-        let record = self.record(mention, id);
+    pub fn open_block(&mut self, key: FunctionKey, id: Option<u32>) -> RecordId {
+        let record = self.record(key, id);
         let pending = &mut self.records.all[record.index()];
         if !pending.has_block {
             (pending.has_block, pending.id) = (true, id);
         }
         let width = self.measurements.own.width();
-        log(&mut self.invocations, |calls| calls.open(record, mention.spelling, width));
+        log(&mut self.invocations, |calls| calls.open(record, key.raw_name, width));
         record
     }
 
@@ -146,7 +145,7 @@ impl Part {
             _ => self.measurements.calls.add(call, count, costs),
         }
         let records = &self.records.all;
-        log(&mut self.invocations, |calls| calls.add_call(records[call.callee.index()].mention.spelling, count, costs));
+        log(&mut self.invocations, |calls| calls.add_call(records[call.callee.index()].key.raw_name, count, costs));
     }
 
     /// Notes a cost that passed while other fibers ran. It is nobody's self cost.
@@ -158,29 +157,34 @@ impl Part {
     }
 
     /// Also returns the emptied records, for the next part.
-    pub fn finish(mut self, producer: Producer, spellings: &mut Spellings, symbols: &mut Symbols) -> (Body, Records) {
+    pub fn finish(
+        mut self,
+        producer: Producer,
+        raw_names: &mut RawNames,
+        interner: &mut Interner,
+    ) -> (FinishedPart, Records) {
         let Self { records, measurements, invocations } = &mut self;
         log(invocations, Invocations::close);
         let mut entries: Vec<Entry> = Vec::with_capacity(records.all.len());
         for pending in &records.all {
-            let Mention { object, file, spelling } = pending.mention;
-            let label = spellings.label(spelling, symbols);
+            let FunctionKey { object, file, raw_name } = pending.key;
+            let label = raw_names.label(raw_name, interner);
             let (level, context) = match pending.inlined_into.map(|host| entries[host.index()]) {
-                Some(host) => (Level::Unknown, symbols.contexts.push(host.context, host.name)),
+                Some(host) => (Level::Unknown, interner.contexts.push(host.context, host.name)),
                 None => (label.mark.unwrap_or(Level::Outermost), label.context),
             };
             let first_run = pending.id.filter(|_| producer.numbers_functions());
             entries.push(Entry { object, file, name: label.name, level, context, first_run, lacks_block: false });
         }
         if !producer.names_callees_fully() && records.all.iter().any(|pending| !pending.has_block) {
-            records.identify_callees(&mut entries, symbols);
+            records.identify_callees(&mut entries, interner);
         }
         let is_tree = invocations.is_some();
         if let Some(invocations) = invocations.take() {
-            invocations.unfold(&mut entries, measurements, symbols);
+            invocations.unfold(&mut entries, measurements, interner);
         }
         records.clear();
-        (Body { entries, measurements: self.measurements, is_tree }, self.records)
+        (FinishedPart { entries, measurements: self.measurements, is_tree }, self.records)
     }
 }
 
@@ -195,7 +199,7 @@ fn log(invocations: &mut Option<Invocations>, note: impl FnOnce(&mut Invocations
 impl Records {
     fn clear(&mut self) {
         for pending in self.all.drain(..) {
-            self.by_spelling[pending.mention.spelling.index()] = None;
+            self.by_raw_name[pending.key.raw_name.index()] = None;
         }
         self.others.clear();
         self.stand_ins.clear();
@@ -204,7 +208,7 @@ impl Records {
 
     /// A callee's file and object are often wrong or left out. One that has no block is the
     /// function with a block that has its id, else its object and name, else its name.
-    fn identify_callees(&self, entries: &mut [Entry], symbols: &Symbols) {
+    fn identify_callees(&self, entries: &mut [Entry], interner: &Interner) {
         #[derive(PartialEq, Eq, Hash)]
         enum Clue {
             Id(u32),
@@ -213,10 +217,10 @@ impl Records {
         }
         let clues =
             |entry: &Entry| [entry.first_run.map(Clue::Id), Some(Clue::InObject(entry.object)), Some(Clue::Name)];
-        let mut wanted = vec![false; symbols.names.count()];
+        let mut wanted = vec![false; interner.names.count()];
         let callees: Vec<usize> = (0..entries.len()).filter(|&index| !self.all[index].has_block).collect();
         let plain = |name: NameId| {
-            dialect::without_copy_number(symbols.names.get(name)).and_then(|name| symbols.names.find(name))
+            dialect::without_copy_number(interner.names.get(name)).and_then(|name| interner.names.find(name))
         };
         for name in
             callees.iter().flat_map(|&callee| [Some(entries[callee].name), plain(entries[callee].name)]).flatten()

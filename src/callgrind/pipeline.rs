@@ -11,8 +11,10 @@ use std::thread;
 
 use super::chunks::{Chunk, Chunker};
 use super::decoder::Decoder;
-use super::scan::Shape;
-use super::{Detail, Error, Events, Input, Sink, Symbols};
+use super::input::RawBytes;
+use super::scan::LineShape;
+use super::{Error, Events, Input, Sink};
+use crate::model::{Detail, Interner};
 
 /// How the work of reading is shared out. The result never depends on it.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +34,7 @@ impl Default for Pipeline {
 }
 
 /// What to read of the inputs.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Request {
     pub events: Events,
     pub detail: Detail,
@@ -44,13 +46,16 @@ pub(crate) struct Request {
 
 /// A tiny profile is done before a thread would have started.
 const CHUNKS_ALONE: u64 = 2;
+/// Enough that a scanning thread runs ahead while the decoder is busy with a slow chunk.
 const CHUNKS_PER_THREAD: usize = 4;
+/// The one decoder keeps far fewer busy, so more would only take memory.
 const MOST_THREADS: usize = 64;
 
-pub(crate) fn read(inputs: Vec<Input>, request: &Request, sink: &mut dyn Sink) -> Result<Symbols, Error> {
+pub(crate) fn read(inputs: Vec<Input>, request: &Request, sink: impl Sink) -> Result<Interner, Error> {
+    let inputs = inputs.into_iter().map(|input| input.into_bytes(request.progress.clone())).collect();
     let threads = request.pipeline.threads.clamp(1, MOST_THREADS);
     let shared = Shared {
-        chunker: Mutex::new((Chunker::new(inputs, request.pipeline.chunk_size, request.progress.clone()), 0)),
+        chunker: Mutex::new((Chunker::new(inputs, request.pipeline.chunk_size), 0)),
         queue: Mutex::new(Queue {
             free: (0..threads * CHUNKS_PER_THREAD).map(|_| Box::default()).collect(),
             ..Queue::default()
@@ -64,18 +69,21 @@ pub(crate) fn read(inputs: Vec<Input>, request: &Request, sink: &mut dyn Sink) -
         while let Some(mut chunk) = shared.scanned_chunk(number, spent.take()) {
             let shape = decoder.chunk(&mut chunk)?;
             (number, spent) = (number + 1, Some((chunk, shape)));
-            for _ in (1..threads).filter(|_| number == CHUNKS_ALONE) {
-                // Without the thread, the others do its work.
-                _ = thread::Builder::new().spawn_scoped(scope, || shared.help());
+            if number == CHUNKS_ALONE {
+                for _ in 1..threads {
+                    // Without the thread, the others do its work.
+                    _ = thread::Builder::new().spawn_scoped(scope, || shared.help());
+                }
             }
         }
-        decoder.finish()
+        decoder.check_any_part()?;
+        Ok(decoder.into_interner())
     })
 }
 
 struct Shared {
     /// With the number of the next chunk.
-    chunker: Mutex<(Chunker, u64)>,
+    chunker: Mutex<(Chunker<RawBytes>, u64)>,
     queue: Mutex<Queue>,
     changed: Condvar,
 }
@@ -88,7 +96,7 @@ struct Queue {
     scanned: BTreeMap<u64, Box<Chunk>>,
     /// The number of chunks, once there are no more to read.
     end: Option<u64>,
-    shape: Shape,
+    shape: LineShape,
     waiting: usize,
 }
 
@@ -110,7 +118,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Shared {
     /// Takes back the last chunk, with the shape that it left, and works until the next is scanned.
-    fn scanned_chunk(&self, number: u64, spent: Option<(Box<Chunk>, Shape)>) -> Option<Box<Chunk>> {
+    fn scanned_chunk(&self, number: u64, spent: Option<(Box<Chunk>, LineShape)>) -> Option<Box<Chunk>> {
         let mut queue = lock(&self.queue);
         if let Some((chunk, shape)) = spent {
             queue.shape = shape;

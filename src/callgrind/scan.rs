@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::fingerprint::{Fingerprint, Hashed};
-use super::grammar::{self, Key, Parsed, Start, Step};
-use super::{Cost, Detail};
+use super::grammar::{self, Coordinate, Key, Parsed, Start};
+use crate::model::fingerprint::{Fingerprint, Hashed};
+use crate::model::{Cost, Detail};
 
 /// All that the scanner must know of a header. It is a guess, which the decoder checks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Shape {
+pub(super) struct LineShape {
     pub detail: Detail,
     pub positions: u8,
     pub address_column: Option<u8>,
@@ -21,8 +21,8 @@ pub(super) struct Shape {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Position {
-    pub address: Step,
-    pub line: Step,
+    pub address: Coordinate,
+    pub line: Coordinate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub(super) enum Fault {
 
 /// A line of a part's body. The numbers other than `id` index the columns of [`Scanned`].
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Item {
+pub(super) enum BodyItem {
     Reference {
         key: Key,
         id: u32,
@@ -69,13 +69,13 @@ pub(super) enum Item {
 
 /// An item and its line in the scanned text, from 0.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Line {
+pub(super) struct ScannedLine {
     pub number: u32,
-    pub item: Item,
+    pub item: BodyItem,
 }
 
 /// Body lines, and the header line that ends them, if any.
-pub(super) struct Run {
+pub(super) struct BodyRun {
     pub text: Range<usize>,
     pub first_line: u32,
     pub items: Range<usize>,
@@ -90,10 +90,10 @@ struct Text {
 
 #[derive(Default)]
 pub(super) struct Scanned {
-    pub shape: Shape,
+    pub shape: LineShape,
     pub lines: u32,
-    pub runs: Vec<Run>,
-    pub items: Vec<Line>,
+    pub runs: Vec<BodyRun>,
+    pub items: Vec<ScannedLine>,
     pub costs: Vec<Cost>,
     pub counts: Vec<u64>,
     pub positions: Vec<Position>,
@@ -134,10 +134,10 @@ impl Scanned {
     }
 
     /// Replaces the contents by those of `text`, which is empty or ends in a line feed.
-    pub fn scan(&mut self, text: &[u8], shape: Shape) {
+    pub fn scan(&mut self, text: &[u8], shape: LineShape) {
         self.clear(shape);
         let offset = |rest: &[u8]| text.len() - rest.len();
-        let mut run = Run { text: 0..0, first_line: 0, items: 0..0, header: None };
+        let mut run = BodyRun { text: 0..0, first_line: 0, items: 0..0, header: None };
         let mut rest = text;
         while let Some(&first) = rest.first() {
             let line = rest;
@@ -154,7 +154,7 @@ impl Scanned {
             };
             rest = scanned.unwrap_or_else(|fault| {
                 self.faults.push(fault);
-                self.push(Item::Fault { fault: self.faults.len() as u32 - 1 });
+                self.push(BodyItem::Fault { fault: self.faults.len() as u32 - 1 });
                 grammar::rest_of_line(line).0
             });
             self.lines += 1;
@@ -163,7 +163,7 @@ impl Scanned {
         self.runs.push(run);
     }
 
-    fn clear(&mut self, shape: Shape) {
+    fn clear(&mut self, shape: LineShape) {
         (self.shape, self.lines, self.open_sum, self.after_call) = (shape, 0, None, true);
         self.runs.clear();
         self.items.clear();
@@ -176,9 +176,9 @@ impl Scanned {
     }
 
     #[inline(always)]
-    fn push(&mut self, item: Item) {
+    fn push(&mut self, item: BodyItem) {
         self.open_sum = None;
-        self.items.push(Line { number: self.lines, item });
+        self.items.push(ScannedLine { number: self.lines, item });
     }
 
     /// Keeps a position if the detail needs it.
@@ -186,13 +186,13 @@ impl Scanned {
     fn position<'a>(&mut self, mut rest: &'a [u8]) -> Result<(&'a [u8], u32), Fault> {
         let mut position = Position::default();
         for column in 0..self.shape.positions {
-            let step;
-            (rest, step) = expect(grammar::step(rest), &"a line number or an address")?;
+            let coordinate;
+            (rest, coordinate) = expect(grammar::coordinate(rest), &"a line number or an address")?;
             if self.shape.detail != Detail::Functions {
                 if Some(column) == self.shape.line_column {
-                    position.line = step;
+                    position.line = coordinate;
                 } else if Some(column) == self.shape.address_column {
-                    position.address = step;
+                    position.address = coordinate;
                 }
             }
         }
@@ -210,7 +210,7 @@ impl Scanned {
         let start = self.open_sum.unwrap_or_else(|| {
             let start = self.costs.len();
             (0..width).for_each(|_| self.costs.push(0));
-            self.push(Item::Cost { costs: start as u32, position });
+            self.push(BodyItem::Cost { costs: start as u32, position });
             let alone = std::mem::take(&mut self.after_call) || self.shape.detail != Detail::Functions;
             self.open_sum = (!alone).then_some(start);
             start
@@ -243,9 +243,9 @@ impl Scanned {
         let (rest, name) = grammar::rest_of_line(value);
         let item = match id {
             Some(_) if name.is_empty() && matches!(key, Key::OtherFile | Key::OtherFunction) => return Ok(rest),
-            Some(id) if name.is_empty() => Item::Reference { key, id },
-            Some(id) => Item::Definition { key, id, text: self.hash(name, end - value.len()) },
-            None => Item::Plain { key, text: self.hash(name, end - value.len()) },
+            Some(id) if name.is_empty() => BodyItem::Reference { key, id },
+            Some(id) => BodyItem::Definition { key, id, text: self.hash(name, end - value.len()) },
+            None => BodyItem::Plain { key, text: self.hash(name, end - value.len()) },
         };
         self.push(item);
         Ok(rest)
@@ -266,7 +266,7 @@ impl Scanned {
         let wanted = self.shape.detail == Detail::Instructions;
         let target = if wanted { self.position(rest).map_or(u32::MAX, |(_, target)| target) } else { u32::MAX };
         self.counts.push(count);
-        self.push(Item::Calls { count: self.counts.len() as u32 - 1, target });
+        self.push(BodyItem::Calls { count: self.counts.len() as u32 - 1, target });
         self.after_call = true;
         Ok(grammar::rest_of_line(rest).0)
     }
@@ -278,25 +278,25 @@ impl Scanned {
             let (rest, count) = expect(grammar::taken(grammar::blanks(value), conditional), &"a jump count")?;
             let target = self.position(rest)?.1;
             self.counts.push(count);
-            self.push(Item::Jump { count: self.counts.len() as u32 - 1, target });
+            self.push(BodyItem::Jump { count: self.counts.len() as u32 - 1, target });
         }
         Ok(grammar::rest_of_line(value).0)
     }
 
     #[cold]
-    fn other_line<'a>(&mut self, line: &'a [u8], offset: usize, run: &mut Run) -> Scan<'a> {
+    fn other_line<'a>(&mut self, line: &'a [u8], offset: usize, run: &mut BodyRun) -> Scan<'a> {
         let (rest, content) = grammar::rest_of_line(line);
         let separator = grammar::keyword(content).ok().map(|(_, (_, separator))| separator);
         if separator == Some(b':') || content.starts_with(b"====") {
             let (next, items) = (offset + line.len() - rest.len(), self.items.len());
-            let fresh = Run { text: next..next, first_line: self.lines + 1, items: items..items, header: None };
+            let fresh = BodyRun { text: next..next, first_line: self.lines + 1, items: items..items, header: None };
             let mut ended = std::mem::replace(run, fresh);
             (ended.text.end, ended.items.end) = (offset, items);
             ended.header = Some((self.lines, offset..offset + content.len()));
             self.runs.push(ended);
             (self.open_sum, self.after_call) = (None, true);
         } else if separator == Some(b'=') {
-            self.push(Item::UnknownKey);
+            self.push(BodyItem::UnknownKey);
         } else if let [b'0'..=b'9' | b'+' | b'-' | b'*', ..] = grammar::blanks(content) {
             return self.cost_line(grammar::blanks(line));
         } else if content.starts_with(b"#") && content.contains(&b'\r') {

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use super::header::EXACT_MARKS;
-use super::{Cost, Entry, Level, Measurements, NameId, Names, Row};
+use crate::model::{Cost, Entry, Level, Measurements, NameId, Names, Row};
 
 /// What goes into the file. The entries have no contexts and are written in their order.
-pub(crate) struct Contents<'a> {
+pub(crate) struct FileContents<'a> {
     pub names: &'a Names,
     pub events: Vec<&'a str>,
     pub formulas: &'a [(String, String)],
@@ -20,7 +20,7 @@ pub(crate) struct Contents<'a> {
     pub marked: bool,
 }
 
-pub(crate) fn write(contents: &Contents, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(contents: &FileContents, out: &mut dyn Write) -> io::Result<()> {
     let mut out = io::BufWriter::with_capacity(64 << 10, out);
     writeln!(out, "# callgrind format\nversion: 1\ncreator: regrind-{}\ncmd: (merged)", env!("CARGO_PKG_VERSION"))?;
     if contents.marked {
@@ -71,7 +71,7 @@ type Ids<K> = HashMap<K, usize>;
 
 struct Writer<'a, W> {
     out: W,
-    contents: &'a Contents<'a>,
+    contents: &'a FileContents<'a>,
     objects: Ids<NameId>,
     files: Ids<NameId>,
     functions: Ids<(NameId, NameId, NameId, Level)>,

@@ -1,5 +1,6 @@
 //! The command line: one file for each command, and what they share.
 
+mod advice;
 mod commands;
 mod destination;
 mod linking;
@@ -46,7 +47,7 @@ pub fn main() -> ExitCode {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            messages::error(&format!("{error:#}"));
+            messages::error(&format!("{error:#}{}", advice::flags_for(&error)));
             FAILED.into()
         }
     }

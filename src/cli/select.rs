@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use regrind::callgrind::{Detail, Events, Input, NameId, Pipeline};
 use regrind::graph::{FunctionSet, ResolvedScope, Scope, ScopedRun};
-use regrind::profile::{Error, Found, Pattern, Profile, Run, Selection};
+use regrind::profile::{Error, FoundProfiles, Pattern, Profile, Run, Selection};
 
 use super::{messages, progress};
 
@@ -104,7 +104,7 @@ impl Select {
     }
 
     /// One side of a comparison, with the chosen events and then `more_events`.
-    pub fn read_run(&self, found: Found, more_events: &[String]) -> Result<&'static ScopedRun> {
+    pub fn read_run(&self, found: FoundProfiles, more_events: &[String]) -> Result<&'static ScopedRun> {
         let unchosen = more_events.iter().filter(|event| !self.event.contains(event)).cloned();
         let events = match &self.event[..] {
             [] => Events::FirstAnd(unchosen.collect()),

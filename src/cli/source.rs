@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use regrind::callgrind::Input;
-use regrind::profile::{Found, Generation, Profile};
+use regrind::profile::{FoundProfiles, Generation, Profile};
 
 use super::destination::Destination;
 use super::select::{Needs, Select};
@@ -21,7 +21,7 @@ pub struct Source {
 }
 
 /// Says what was left out of a folder.
-pub fn tell((path, found): (&PathBuf, &Found)) {
+pub fn tell((path, found): (&PathBuf, &FoundProfiles)) {
     found.notes.iter().for_each(|note| messages::note(&format!("{}: {note}", path.display())));
     found.warnings.iter().for_each(|warning| messages::warning(warning));
 }
@@ -36,7 +36,7 @@ impl Source {
             return Ok(vec![newest::profile()?]);
         }
         let find = |path| {
-            let found = Found::at(Path::new(path), &Generation::Current)?;
+            let found = FoundProfiles::at(Path::new(path), &Generation::Current)?;
             tell((path, &found));
             Ok(found.inputs)
         };

@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::costs::{Figure, FunctionCosts, is_bounded};
-use crate::callgrind::{Cost, Level};
+use crate::model::{Cost, Level};
 use crate::parallel::join;
 use crate::profile::{Cycles, FunctionId, Profile};
 
@@ -25,7 +25,7 @@ pub struct Edge {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Weight {
+struct EdgeWeight {
     calls: u64,
     /// The cost of calls that cannot be nested in another of this edge, as one end is outermost.
     outer: Cost,
@@ -37,7 +37,7 @@ struct Weight {
 #[derive(Clone, Debug)]
 pub struct CallGraph {
     /// A node's index is its function's.
-    graph: DiGraph<FunctionCosts, Weight>,
+    graph: DiGraph<FunctionCosts, EdgeWeight>,
     cycles: Cycles,
     total: Cost,
     bounded: bool,
@@ -56,7 +56,7 @@ impl CallGraph {
         Self { graph, cycles, total: profile.totals()[event], bounded }
     }
 
-    fn connect(profile: &Profile, event: usize) -> DiGraph<FunctionCosts, Weight> {
+    fn connect(profile: &Profile, event: usize) -> DiGraph<FunctionCosts, EdgeWeight> {
         let (costs, calls) = (FunctionCosts::of(profile, event), profile.measurements().calls.rows());
         let mut graph = DiGraph::with_capacity(costs.len(), 0);
         costs.iter().for_each(|&costs| _ = graph.add_node(costs));
@@ -64,7 +64,7 @@ impl CallGraph {
         for row in calls {
             let (caller, callee) = (profile.record(row.key.caller), profile.record(row.key.callee));
             let (from, to) = (node(caller.function), node(callee.function));
-            let edge = *edges.entry((from, to)).or_insert_with(|| graph.add_edge(from, to, Weight::default()));
+            let edge = *edges.entry((from, to)).or_insert_with(|| graph.add_edge(from, to, EdgeWeight::default()));
             let weight = &mut graph[edge];
             weight.calls = weight.calls.saturating_add(row.count);
             // Where a record stands for all levels of direct recursion, it calls itself.
@@ -100,8 +100,8 @@ impl CallGraph {
         self.graph.edges(node(function)).map(|edge| self.edge(edge))
     }
 
-    fn edge(&self, edge: EdgeReference<Weight>) -> Edge {
-        let (from, to, &Weight { calls, outer, inner }) = (edge.source(), edge.target(), edge.weight());
+    fn edge(&self, edge: EdgeReference<EdgeWeight>) -> Edge {
+        let (from, to, &EdgeWeight { calls, outer, inner }) = (edge.source(), edge.target(), edge.weight());
         let ends = self.graph[from].inclusive.cost.min(self.graph[to].inclusive.cost);
         let cap = |cost: Cost| if self.bounded { cost.min(ends) } else { cost };
         let (caller, callee) = (FunctionId::new(from.index()), FunctionId::new(to.index()));

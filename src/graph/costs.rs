@@ -1,6 +1,6 @@
 //! What each function cost. Inclusive cost is that of its outermost records.
 
-use crate::callgrind::{Cost, Level};
+use crate::model::{Cost, Level};
 use crate::profile::Profile;
 
 /// A cost that may not be a measurement.

@@ -3,8 +3,8 @@
 //! Stacks, cuts and folds all ask which way a node's cost came. A graph does not say, so the flow
 //! shares it out by proportion, in whole units, and every self cost stays what was measured.
 
-use crate::callgrind::Cost;
 use crate::groups::Groups;
+use crate::model::Cost;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Arc {

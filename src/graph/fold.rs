@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use foldhash::HashSet;
 
 use super::flow::{Arc, Flow, Shares};
-use crate::callgrind::{Call, ContextId, Contexts, Cost, Measurements, NameId, RecordId, Table};
 use crate::groups::Groups;
+use crate::model::{Call, ContextId, Contexts, Cost, Measurements, NameId, RecordId, Table};
 use crate::profile::{Function, Profile};
 
 /// The profile without the functions that `is_folded` picks: each one's self cost goes to its

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::FunctionCosts;
-use crate::callgrind::{Cost, NameId};
+use crate::model::{Cost, NameId};
 use crate::profile::Profile;
 use crate::symbol::{demangle, is_mangled};
 

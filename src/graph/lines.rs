@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::flow::Shares;
 use super::{CallGraph, Edge, Figure, FunctionCosts};
-use crate::callgrind::{Cost, NameId};
+use crate::model::{Cost, NameId};
 use crate::profile::{FunctionId, Profile};
 
 /// The lines of one source file. Inlined code counts under the file that it is written in.

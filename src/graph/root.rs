@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::flow::{Arc, Flow, Shares, scale};
-use crate::callgrind::{Call, CallSite, ContextId, Contexts, Cost, Entry, Jump, Measurements, NameId, RecordId, Site};
+use crate::model::{Call, CallSite, ContextId, Contexts, Cost, Entry, Jump, Measurements, NameId, RecordId, Site};
 use crate::profile::Profile;
 
 /// How much of each figure of one event arose under a root.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::{cut_at_root, fold};
-use crate::callgrind::{Cost, NameId, add};
+use crate::model::{Cost, NameId, add};
 use crate::profile::{Error, Function, FunctionId, Profile};
 use crate::symbol::Pattern;
 

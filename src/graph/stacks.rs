@@ -2,8 +2,8 @@
 
 use super::flow::{Arc, Flow};
 use super::labels::Labels;
-use crate::callgrind::{ContextId, Contexts, Cost, NameId, RecordId};
 use crate::groups::Groups;
+use crate::model::{ContextId, Contexts, Cost, NameId, RecordId};
 use crate::profile::Profile;
 
 /// A tree of stacks whose costs add up to the profile's total.

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use super::escape::printable;
-use super::shorten::shorten;
 use super::table::{grouped, percent};
-use crate::binary::demangle;
 use crate::callgrind::Cost;
 use crate::graph::{CallGraph, Edge, Figure};
 use crate::profile::{FunctionId, Profile};
+use crate::symbol::demangle;
+use crate::symbol::shorten;
 
 const LONGEST_LABEL: usize = 48;
 const LONGEST_TOOLTIP: usize = 1000;

@@ -7,9 +7,9 @@ use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction};
 
 use super::escape::printable;
-use super::shorten::shorten;
 use crate::callgrind::{ContextId, Cost};
 use crate::graph::Stacks;
+use crate::symbol::shorten;
 
 /// How to draw.
 #[derive(Clone, Default)]

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use super::document::{Document, Style};
 use super::escape::printable;
-use super::shorten::shorten;
 use super::table::{ESTIMATE_NOTE, grouped, show};
+use crate::symbol::shorten;
 
 /// A comment has a limit on its length.
 const LONGEST_NAME: usize = 120;

@@ -11,7 +11,6 @@ pub mod folded;
 pub mod linker;
 mod markdown;
 pub mod pprof;
-mod shorten;
 pub mod speedscope;
 mod table;
 pub mod views;

@@ -6,9 +6,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::document::{Cell, Column, Document, Sheet, Style};
 use super::escape::printable;
-use super::shorten::shorten;
-use crate::binary::demangle;
 use crate::callgrind::Cost;
+use crate::symbol::shorten;
+use crate::symbol::{base_name, demangle};
 
 pub(super) const ESTIMATE_NOTE: &str =
     "~ marks an estimate: recursion may have been counted twice, or the file has only the calls to a function.";
@@ -97,7 +97,7 @@ pub(super) fn show(cell: &Cell, style: Style) -> String {
         (Cell::Decimal(value), Style::Percent) => format!("{value:.1}%"),
         (Cell::Decimal(value), Style::Change) => format!("{value:+.2}%"),
         (Cell::Text(path), Style::Path) if path == "???" => String::new(),
-        (Cell::Text(path), Style::Path) => printable(path.rsplit(['/', '\\']).next().unwrap_or(path)).into(),
+        (Cell::Text(path), Style::Path) => printable(base_name(path)).into(),
         (Cell::Text(name), Style::Function) => printable(&demangle(name)).into(),
         _ => printable(&cell.plain()).into(),
     }

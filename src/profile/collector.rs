@@ -1,5 +1,6 @@
 //! Selects among the dumps as they are read, and adds them up.
 
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,14 +9,13 @@ use foldhash::HashMap;
 use super::file_names::stable_path;
 use super::forks::Forks;
 use super::perf_map::PerfMaps;
-use super::recursion::{self, Doubt};
-use super::run::{Collected, Group};
+use super::recursion::{self, LevelSource};
+use super::run::{Collected, PartGroup};
 use super::spawns::adopt_spawned_processes;
 use super::tally::Tally;
 use super::{About, Error, Part, PartKind, Pattern, Selection, gaps};
-use crate::callgrind::{
-    self, Cause, Cost, Detail, Dump, Event, Events, Input, Location, Request, Sink, Symbols, within_limit,
-};
+use crate::callgrind::{self, Dump, ErrorKind, Event, Events, FolderPlace, Input, Request, Sink, within_limit};
+use crate::model::{Cost, Detail, Interner};
 
 /// What keeps parts apart until all are read.
 #[derive(Default, PartialEq, Eq, Hash)]
@@ -32,12 +32,12 @@ struct Collector<'a> {
     selection: &'a Selection,
     by_name: bool,
     /// Each input's path, if it is a file, and its place in its folder.
-    inputs: Vec<(Option<PathBuf>, Location)>,
+    inputs: Vec<(Option<PathBuf>, FolderPlace)>,
     perf_maps: PerfMaps,
     /// A bad perf map, which the reader knows nothing about.
     failure: Option<Error>,
     parts: Vec<Part>,
-    groups: Vec<Group>,
+    groups: Vec<PartGroup>,
     group_ids: HashMap<GroupKey, usize>,
     /// By group, the first part that lacks the chosen events. That is an error only if the group is chosen.
     lacks: HashMap<usize, callgrind::Error>,
@@ -49,12 +49,28 @@ struct Collector<'a> {
     warnings: Vec<String>,
 }
 
+/// With `by_name`, the parts of each benchmark and file stay apart.
 pub(super) fn read(inputs: Vec<Input>, selection: &Selection, by_name: bool) -> Result<Collected, Error> {
+    let places = inputs.iter().map(|input| (input.path().map(PathBuf::from), input.location.clone())).collect();
+    collect(places, selection, by_name, |request, collector| callgrind::read(inputs, request, collector))
+}
+
+pub(super) fn read_stream(name: &str, stream: impl Read, selection: &Selection) -> Result<Collected, Error> {
+    let places = vec![(None, FolderPlace::Alone)];
+    collect(places, selection, false, |request, collector| callgrind::read_alone(name, stream, request, collector))
+}
+
+fn collect(
+    inputs: Vec<(Option<PathBuf>, FolderPlace)>,
+    selection: &Selection,
+    by_name: bool,
+    read: impl FnOnce(&Request, &mut Collector) -> Result<Interner, callgrind::Error>,
+) -> Result<Collected, Error> {
     let mut collector = Collector {
         selection,
         // A pattern prefers an exact name, which may come last, so names stay apart until then.
         by_name: by_name || !selection.parts.is_empty(),
-        inputs: inputs.iter().map(|input| (input.path().map(PathBuf::from), input.location.clone())).collect(),
+        inputs,
         perf_maps: PerfMaps::new(&selection.perf_maps)?,
         failure: None,
         parts: Vec::new(),
@@ -77,8 +93,8 @@ pub(super) fn read(inputs: Vec<Input>, selection: &Selection, by_name: bool) -> 
         pipeline: selection.pipeline,
         progress: selection.progress.clone(),
     };
-    let symbols = callgrind::read(inputs, &request, &mut collector)?;
-    collector.finish(symbols)
+    let interner = read(&request, &mut collector)?;
+    collector.finish(interner)
 }
 
 fn number(pattern: &Pattern) -> Option<usize> {
@@ -86,20 +102,20 @@ fn number(pattern: &Pattern) -> Option<usize> {
 }
 
 impl Sink for Collector<'_> {
-    fn dump(&mut self, mut dump: Dump, symbols: &mut Symbols) -> Result<(), Cause> {
+    fn dump(&mut self, mut dump: Dump, interner: &mut Interner) -> Result<(), ErrorKind> {
         let part = Part::new(self.parts.len() + 1, &dump, &self.inputs[dump.input].1);
         let group = self.group_for(&part, &dump);
         self.parts.push(part);
         let Some(group) = group else { return Ok(()) };
         let path = self.inputs[dump.input].0.as_deref();
-        if let Err(error) = self.perf_maps.apply(&mut dump, path, symbols) {
+        if let Err(error) = self.perf_maps.apply(&mut dump, path, interner) {
             self.failure.get_or_insert(error);
         }
         let columns = match dump.events.and_then(|events| self.columns(events, &dump.header.formulas)) {
             Ok(columns) => columns,
             Err(cause) if !self.by_name => return Err(cause),
             Err(cause) => {
-                self.lacks.entry(group).or_insert(callgrind::Error { file: dump.file, line: None, cause });
+                self.lacks.entry(group).or_insert(callgrind::Error { file: dump.file, line: None, kind: cause });
                 return Ok(());
             }
         };
@@ -110,11 +126,11 @@ impl Sink for Collector<'_> {
         let mut tally = Tally::new(&dump.entries, dump.measurements);
         drop(dump.entries);
         if !dump.levels_are_certain {
-            tally = recursion::settle(tally, Doubt::AsRecorded);
+            tally = recursion::correct_levels(tally, LevelSource::AsRecorded);
         }
         if let Some(part) = self.parts.last_mut() {
-            part.saw_start = self.selection.detail == Detail::Instructions && gaps::saw_start(&tally, &symbols.names);
-            self.forks.note(part, &tally, &symbols.names);
+            part.saw_start = self.selection.detail == Detail::Instructions && gaps::saw_start(&tally, &interner.names);
+            self.forks.note(part, &tally, &interner.names);
         }
         self.groups[group].tally.absorb(tally);
         Ok(())
@@ -142,8 +158,8 @@ impl Collector<'_> {
         let mut key = GroupKey::default();
         if self.by_name {
             let stable_path = match &self.inputs[dump.input].1 {
-                Location::File(path) => stable_path(path, &dump.header),
-                Location::Alone | Location::Benchmark(_) => None,
+                FolderPlace::File(path) => stable_path(path, &dump.header),
+                FolderPlace::Alone | FolderPlace::Benchmark(_) => None,
             };
             key = GroupKey {
                 name: part.name.clone(),
@@ -153,7 +169,11 @@ impl Collector<'_> {
             };
         }
         let group = *self.group_ids.entry(key).or_insert_with_key(|key| {
-            self.groups.push(Group { parts: Vec::new(), stable_path: key.stable_path.clone(), tally: Tally::empty(0) });
+            self.groups.push(PartGroup {
+                parts: Vec::new(),
+                stable_path: key.stable_path.clone(),
+                tally: Tally::empty(0),
+            });
             self.groups.len() - 1
         });
         self.groups[group].parts.push(part.number - 1);
@@ -161,7 +181,7 @@ impl Collector<'_> {
     }
 
     /// For each event of the profile, its column in a part with these `events`.
-    fn columns(&mut self, events: Vec<Event>, formulas: &[(String, String)]) -> Result<Vec<usize>, Cause> {
+    fn columns(&mut self, events: Vec<Event>, formulas: &[(String, String)]) -> Result<Vec<usize>, ErrorKind> {
         if self.events.is_empty() {
             self.events = events.iter().map(|event| (event.clone(), true)).collect();
             (self.formulas, self.totals) = (formulas.to_vec(), vec![0; events.len()]);
@@ -172,7 +192,7 @@ impl Collector<'_> {
             let column = events.iter().position(|event| event.name == wanted.name);
             let formulas = column.and_then(|column| events[column].formula.as_ref()).zip(wanted.formula.as_ref());
             if formulas.is_some_and(|(here, earlier)| here != earlier) {
-                return Err(Cause::OtherFormula(wanted.name.clone()));
+                return Err(ErrorKind::OtherFormula(wanted.name.clone()));
             }
             *common &= column.is_some();
             columns.push(column.unwrap_or(0));
@@ -181,12 +201,12 @@ impl Collector<'_> {
             true => Ok(columns),
             false => {
                 let available = events.into_iter().map(|event| event.name).collect();
-                Err(Cause::NoSuchEvent { wanted: self.events[0].0.name.clone(), available })
+                Err(ErrorKind::NoSuchEvent { wanted: self.events[0].0.name.clone(), available })
             }
         }
     }
 
-    fn finish(mut self, symbols: Symbols) -> Result<Collected, Error> {
+    fn finish(mut self, interner: Interner) -> Result<Collected, Error> {
         self.failure.take().map_or(Ok(()), Err)?;
         adopt_spawned_processes(&mut self.parts);
         let chosen = self.chosen_groups()?;
@@ -215,8 +235,8 @@ impl Collector<'_> {
         let events = common.iter().map(|&event| self.events[event].0.clone()).collect();
         let about = About { events, formulas: self.formulas, parts: self.parts, warnings: self.warnings };
         Ok(Collected {
-            names: Arc::new(symbols.names),
-            contexts: Arc::new(symbols.contexts),
+            names: Arc::new(interner.names),
+            contexts: Arc::new(interner.contexts),
             about: Arc::new(about),
             groups,
         })

@@ -5,8 +5,8 @@ use petgraph::graph::DiGraph;
 
 use super::FunctionId;
 use super::tally::Tally;
-use crate::callgrind::{Call, Row};
 use crate::groups::Groups;
+use crate::model::{Call, Row};
 
 /// The groups of two or more functions that all reach each other.
 #[derive(Clone, Debug)]

@@ -8,11 +8,12 @@ use walkdir::WalkDir;
 
 use super::file_names::{dump_order, is_named_like_profile};
 use super::gungraun::{BenchmarkFile, Generation, Tool};
-use crate::callgrind::{Cause, Error, Input, Location, starts_like_profile};
+use crate::callgrind::{Error, ErrorKind, FolderPlace, Input, starts_like_profile};
+use crate::symbol::base_name;
 
 /// The profiles at a path, and what was found beside them.
 #[derive(Default)]
-pub struct Found {
+pub struct FoundProfiles {
     /// The profiles, in the order in which valgrind wrote them.
     pub inputs: Vec<Input>,
     /// Sentences about the profiles that were left out on purpose.
@@ -34,7 +35,7 @@ struct Listed {
     is_profile: bool,
 }
 
-impl Found {
+impl FoundProfiles {
     /// Takes a file as it is, `-` as standard input, and a folder as the profiles of one `generation` in it.
     ///
     /// # Errors
@@ -78,8 +79,8 @@ impl Found {
             } else {
                 let mut input = Input::file(&file.path);
                 input.location = match &file.gungraun {
-                    Some(file) => Location::Benchmark(file.benchmark.clone()),
-                    None => Location::File(file.relative.clone()),
+                    Some(file) => FolderPlace::Benchmark(file.benchmark.clone()),
+                    None => FolderPlace::File(file.relative.clone()),
                 };
                 measured.extend(file.gungraun.as_ref().map(|file| &file.benchmark));
                 found.inputs.push(input);
@@ -98,7 +99,7 @@ impl Found {
     }
 
     fn pass_over(&mut self, file: &Listed, threaded: &BTreeSet<&str>) {
-        let name = file.relative.rsplit('/').next().unwrap_or_default();
+        let name = base_name(&file.relative);
         let is_expected = threaded.contains(&*file.relative) || file.generation != Generation::Current;
         if is_named_like_profile(name) && !is_expected {
             self.warnings.push(format!("passed over {}, which holds no profile", file.path.display()));
@@ -108,13 +109,13 @@ impl Found {
 }
 
 impl Input {
-    /// The profiles at `path`: a file, standard input for `-`, or the latest run in a folder. See [`Found::at`].
+    /// The profiles at `path`: a file, standard input for `-`, or the latest run in a folder. See [`FoundProfiles::at`].
     ///
     /// # Errors
     ///
     /// Fails if a folder or a file in it cannot be read, or if the folder has no profile.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
-        Ok(Found::at(path.as_ref(), &Generation::Current)?.inputs)
+        Ok(FoundProfiles::at(path.as_ref(), &Generation::Current)?.inputs)
     }
 
     /// The profiles directly in a folder whose file names are `wanted`. There may be none.
@@ -128,14 +129,14 @@ impl Input {
     }
 }
 
-fn error(path: &Path, cause: Cause) -> Error {
-    Error { file: path.display().to_string(), line: None, cause }
+fn error(path: &Path, cause: ErrorKind) -> Error {
+    Error { file: path.display().to_string(), line: None, kind: cause }
 }
 
 /// Why a folder has no profile of this generation.
-fn absence(files: &[Listed], generation: &Generation) -> Cause {
+fn absence(files: &[Listed], generation: &Generation) -> ErrorKind {
     let wanted = match generation {
-        Generation::Current => return Cause::EmptyFolder,
+        Generation::Current => return ErrorKind::EmptyFolder,
         Generation::Previous => "(.old)".into(),
         Generation::Saved(name) => format!("{name:?}"),
     };
@@ -143,7 +144,7 @@ fn absence(files: &[Listed], generation: &Generation) -> Cause {
         Generation::Saved(name) => Some(name.clone()),
         _ => None,
     });
-    Cause::NoBaseline { wanted, available: BTreeSet::from_iter(saved).into_iter().collect() }
+    ErrorKind::NoBaseline { wanted, available: BTreeSet::from_iter(saved).into_iter().collect() }
 }
 
 /// The regular files below `folder`, each once however many links lead to it.
@@ -164,7 +165,7 @@ fn list(folder: &Path, depth: usize, wanted: impl Fn(&str) -> bool) -> Result<Ve
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 let is_dangling_link = path.is_symlink() && !path.exists();
                 if !is_dangling_link || is_named_like_profile(&name) {
-                    return Err(error(&path, Cause::Io(failure.into())));
+                    return Err(error(&path, ErrorKind::Io(failure.into())));
                 }
             }
         }
@@ -173,14 +174,14 @@ fn list(folder: &Path, depth: usize, wanted: impl Fn(&str) -> bool) -> Result<Ve
     paths.sort();
     let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
     for (_, path) in paths {
-        let unreadable = |cause| error(&path, Cause::Io(cause));
+        let unreadable = |cause| error(&path, ErrorKind::Io(cause));
         let is_profile = starts_like_profile(&path).map_err(unreadable)?;
         if is_profile && !seen.insert(path.canonicalize().map_err(unreadable)?) {
             continue;
         }
         let components = path.strip_prefix(folder).unwrap_or(&path).iter().map(|name| name.to_string_lossy());
         let relative = Vec::from_iter(components).join("/");
-        let generation = Generation::of(relative.rsplit('/').next().unwrap_or_default());
+        let generation = Generation::of(base_name(&relative));
         files.push(Listed { generation, gungraun: BenchmarkFile::parse(&relative), is_profile, relative, path });
     }
     files.sort_by_cached_key(|file| (dump_order(&file.relative), file.path.clone()));

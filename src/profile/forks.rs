@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Part;
 use super::tally::Tally;
-use crate::callgrind::{Cost, Names};
+use crate::model::{Cost, Names};
 
 pub(super) const FORK: [&str; 4] = ["fork", "__fork", "__libc_fork", "_Fork"];
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::forks::{is_exec_dump, is_fork_dump};
 use super::tally::Tally;
 use super::{Part, Profile};
-use crate::callgrind::Names;
+use crate::model::Names;
 
 /// Whether a part holds the call that starts the C runtime, made by code that was being measured.
 pub(super) fn saw_start(tally: &Tally, names: &Names) -> bool {

@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::symbol::base_name;
+
 /// Which of the runs that a folder keeps side by side a file belongs to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Generation {
@@ -69,7 +71,7 @@ impl BenchmarkFile {
             _ => Tool::Other,
         };
         // The folder's name settles whether a last number belongs to the benchmark's name or is a process id.
-        let folder_name = folder.rsplit('/').next().unwrap_or(folder);
+        let folder_name = base_name(folder);
         let after_tool = file_name.split_once('.')?.1;
         let benchmark = match after_tool.strip_prefix(folder_name) {
             _ if folder.is_empty() => name.to_owned(),

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use super::Profile;
-use super::recursion::{Doubt, settled_levels};
+use super::recursion::{LevelSource, corrected_levels};
 use super::tally::Tally;
-use crate::callgrind::{Call, ContextId, Entry, Level, Measurements, RecordId, writer};
+use crate::callgrind::writer;
+use crate::model::{Call, ContextId, Entry, Level, Measurements, RecordId};
 
 impl Profile {
     /// Writes one callgrind file without caller chains that gives the same self costs, inclusive
@@ -13,10 +14,10 @@ impl Profile {
     pub fn write_callgrind(&self, out: &mut dyn Write) -> io::Result<()> {
         let flat = self.flattened();
         let levels: Vec<_> = flat.records.iter().map(|record| record.level).collect();
-        let unmarked = || settled_levels(&flat, vec![Level::Outermost; levels.len()], Doubt::AsRecorded);
+        let unmarked = || corrected_levels(&flat, vec![Level::Outermost; levels.len()], LevelSource::AsRecorded);
         let plain =
             !levels.contains(&Level::Inner) && flat.records.len() == flat.functions.len() && unmarked() == levels;
-        let contents = writer::Contents {
+        let contents = writer::FileContents {
             names: &self.names,
             events: self.events().iter().map(|event| event.name.as_str()).collect(),
             formulas: &self.about.formulas,

@@ -24,7 +24,7 @@ use std::time::SystemTime;
 pub use crate::symbol::Pattern;
 pub(crate) use cycles::Cycles;
 pub use error::Error;
-pub use find::Found;
+pub use find::FoundProfiles;
 #[cfg(all(unix, feature = "cli"))]
 pub(crate) use forks::{EXEC_FUNCTIONS, FORK_FUNCTIONS, is_exec_dump, is_fork_dump};
 pub use gungraun::Generation;
@@ -33,7 +33,9 @@ pub use run::{Benchmark, Run};
 pub use selection::Selection;
 pub use tally::{FirstRun, Function, FunctionId, Record};
 
-use crate::callgrind::{Contexts, Cost, Entry, Event, Input, Measurements, NameId, Names, RecordId};
+use crate::callgrind::{Event, Input};
+use crate::model::{Contexts, Cost, Entry, Measurements, NameId, Names, RecordId};
+use crate::symbol::demangle;
 use tally::Tally;
 
 /// Functions, their records, and what each cost.
@@ -47,6 +49,17 @@ pub struct Profile {
     estimated: bool,
 }
 
+/// The texts that tell one function from all others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Identity<'a> {
+    /// The name, as the profile spells it.
+    pub name: &'a str,
+    /// The path of the executable or library.
+    pub object: &'a str,
+    /// The path of the source file.
+    pub file: &'a str,
+}
+
 /// What holds for all profiles from one reading.
 #[derive(Debug)]
 struct About {
@@ -58,20 +71,36 @@ struct About {
 
 impl Profile {
     /// Reads the inputs and adds up the selected parts.
+    ///
+    /// # Errors
+    ///
+    /// Fails if an input cannot be read, is no profile or is damaged, or if the selection finds nothing.
     pub fn read(inputs: Vec<Input>, selection: &Selection) -> Result<Self, Error> {
         Ok(collector::read(inputs, selection, false)?.sum())
     }
 
+    /// Reads one stream or slice on the calling thread. The `name` is for messages.
+    ///
+    /// # Errors
+    ///
+    /// Fails like [`read`](Self::read).
+    pub fn from_reader(name: &str, stream: impl std::io::Read, selection: &Selection) -> Result<Self, Error> {
+        Ok(collector::read_stream(name, stream, selection)?.sum())
+    }
+
     /// Reads the inputs once, and returns each selected benchmark's name and profile.
     /// Where there are no benchmarks, each distinct part name counts as one.
+    ///
+    /// # Errors
+    ///
+    /// Fails like [`read`](Self::read).
     pub fn read_each(inputs: Vec<Input>, selection: &Selection) -> Result<Vec<(String, Self)>, Error> {
         Ok(collector::read(inputs, selection, true)?.each())
     }
 
     fn new(names: Arc<Names>, contexts: Arc<Contexts>, about: Arc<About>, tally: Tally) -> Self {
         let mut totals = vec![0; about.events.len()];
-        (0..tally.records.len())
-            .for_each(|record| crate::callgrind::add(&mut totals, tally.measurements.own.row(record)));
+        (0..tally.records.len()).for_each(|record| crate::model::add(&mut totals, tally.measurements.own.row(record)));
         Self { names, contexts, about, tally, totals, estimated: false }
     }
 
@@ -83,7 +112,7 @@ impl Profile {
         measurements: Measurements,
         estimated: bool,
     ) -> Self {
-        let tally = recursion::settle(Tally::new(entries, measurements), recursion::Doubt::CutStacks);
+        let tally = recursion::correct_levels(Tally::new(entries, measurements), recursion::LevelSource::CutStacks);
         let profile = Self::new(self.names.clone(), Arc::new(contexts), self.about.clone(), tally);
         Self { estimated: self.estimated || estimated, ..profile }
     }
@@ -142,6 +171,13 @@ impl Profile {
         self.tally.functions.iter().enumerate().map(|(index, function)| (FunctionId::new(index), function))
     }
 
+    /// The functions that have this name, raw or demangled. Several may share it, in different files or objects.
+    pub fn functions_named(&self, name: &str) -> impl Iterator<Item = FunctionId> {
+        let demangled = demangle(name);
+        let is_named = move |known: &str| known == name || known == demangled || demangle(known) == name;
+        self.functions().map(|(id, _)| id).filter(move |&id| is_named(self.function_name(id)))
+    }
+
     /// One function.
     pub fn function(&self, function: FunctionId) -> &Function {
         &self.tally.functions[function.index()]
@@ -153,9 +189,9 @@ impl Profile {
     }
 
     /// A function's name, object and file, which order functions however they were read.
-    pub fn identity(&self, function: FunctionId) -> [&str; 3] {
-        let function = self.function(function);
-        [function.name, function.object, function.file].map(|name| self.name(name))
+    pub fn identity(&self, function: FunctionId) -> Identity<'_> {
+        let Function { name, object, file, .. } = *self.function(function);
+        Identity { name: self.name(name), object: self.name(object), file: self.name(file) }
     }
 
     /// When the oldest of its files was written.

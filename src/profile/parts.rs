@@ -1,6 +1,7 @@
 //! The dumps that the inputs hold.
 
-use crate::callgrind::{Cost, Dump, Location, Producer};
+use crate::callgrind::{Dump, FolderPlace, Producer};
+use crate::model::Cost;
 
 /// Why a part was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +52,8 @@ pub struct Part {
     pub derived_events: Vec<String>,
     /// The sum of its self costs in the first chosen event, if it has that.
     pub total: Option<Cost>,
+    /// The sum of its self costs in each event that was read. [`Events::All`](crate::callgrind::Events::All) reads all.
+    pub totals: Vec<Cost>,
     /// Whether it counts in the profile.
     pub selected: bool,
     /// Whether it is cut off.
@@ -69,7 +72,7 @@ pub struct Part {
 }
 
 impl Part {
-    pub(super) fn new(number: usize, dump: &Dump, location: &Location) -> Self {
+    pub(super) fn new(number: usize, dump: &Dump, location: &FolderPlace) -> Self {
         let header = &dump.header;
         let trigger = header.trigger.as_deref();
         let request = trigger
@@ -77,8 +80,8 @@ impl Part {
             .map(str::trim)
             .filter(|text| !text.is_empty());
         let gungraun = match location {
-            Location::Benchmark(name) => Some(name.as_str()),
-            Location::Alone | Location::File(_) => None,
+            FolderPlace::Benchmark(name) => Some(name.as_str()),
+            FolderPlace::Alone | FolderPlace::File(_) => None,
         };
         let kind = match request {
             _ if gungraun.is_some() => PartKind::Benchmark,
@@ -98,6 +101,7 @@ impl Part {
             events: header.events.clone(),
             derived_events: header.available_events().split_off(header.events.len()),
             total: dump.totals.first().copied(),
+            totals: dump.totals.clone(),
             selected: false,
             truncated: dump.truncated,
             is_empty: dump.is_empty,

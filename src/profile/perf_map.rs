@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::Error;
-use crate::callgrind::{Dump, Level, NameId, Symbols};
+use crate::callgrind::Dump;
+use crate::model::{Interner, Level, NameId};
 
 type Map = Vec<(Range<u64>, String)>;
 
@@ -23,10 +24,10 @@ impl PerfMaps {
     }
 
     /// Renames the functions that are known only by an address. `path` is the dump's file.
-    pub fn apply(&mut self, dump: &mut Dump, path: Option<&Path>, symbols: &mut Symbols) -> Result<(), Error> {
+    pub fn apply(&mut self, dump: &mut Dump, path: Option<&Path>, interner: &mut Interner) -> Result<(), Error> {
         let unnamed = dump.entries.iter().filter(|entry| entry.object == NameId::UNKNOWN);
         let mut unnamed: BTreeSet<_> =
-            unnamed.filter_map(|entry| Some((address(symbols.names.get(entry.name))?, entry.name))).collect();
+            unnamed.filter_map(|entry| Some((address(interner.names.get(entry.name))?, entry.name))).collect();
         if unnamed.is_empty() {
             return Ok(());
         }
@@ -37,12 +38,12 @@ impl PerfMaps {
                 let inside = (range.start, NameId::UNKNOWN)..(range.end, NameId::UNKNOWN);
                 while let Some(&found) = unnamed.range(inside.clone()).next() {
                     unnamed.remove(&found);
-                    renamed.insert(found.1, symbols.names.intern(name.as_bytes()));
+                    renamed.insert(found.1, interner.names.intern(name.as_bytes()));
                 }
             }
         }
         if !renamed.is_empty() {
-            rename(dump, &renamed, symbols);
+            rename(dump, &renamed, interner);
         }
         Ok(())
     }
@@ -66,7 +67,7 @@ impl PerfMaps {
     }
 }
 
-fn rename(dump: &mut Dump, renamed: &HashMap<NameId, NameId>, symbols: &mut Symbols) {
+fn rename(dump: &mut Dump, renamed: &HashMap<NameId, NameId>, interner: &mut Interner) {
     let mut moved = HashMap::default();
     for entry in &mut dump.entries {
         if let Some(&name) = renamed.get(&entry.name).filter(|_| entry.object == NameId::UNKNOWN) {
@@ -77,7 +78,7 @@ fn rename(dump: &mut Dump, renamed: &HashMap<NameId, NameId>, symbols: &mut Symb
             }
         }
         entry.context =
-            symbols.contexts.rewrite(entry.context, &mut moved, |name| *renamed.get(&name).unwrap_or(&name));
+            interner.contexts.rewrite(entry.context, &mut moved, |name| *renamed.get(&name).unwrap_or(&name));
     }
 }
 

@@ -6,20 +6,20 @@
 
 use super::Cycles;
 use super::tally::Tally;
-use crate::callgrind::Level;
 use crate::groups::Groups;
+use crate::model::Level;
 
 /// What may be wrong with the levels.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Doubt {
+pub(super) enum LevelSource {
     /// They are as a file spells them.
     AsRecorded,
     /// They were right, but outer frames have been cut off since.
     CutStacks,
 }
 
-pub(super) fn settle(tally: Tally, doubt: Doubt) -> Tally {
-    let levels = settled_levels(&tally, tally.records.iter().map(|record| record.level).collect(), doubt);
+pub(super) fn correct_levels(tally: Tally, source: LevelSource) -> Tally {
+    let levels = corrected_levels(&tally, tally.records.iter().map(|record| record.level).collect(), source);
     if tally.records.iter().map(|record| &record.level).eq(&levels) {
         return tally;
     }
@@ -28,15 +28,15 @@ pub(super) fn settle(tally: Tally, doubt: Doubt) -> Tally {
     Tally::new(&entries, tally.measurements)
 }
 
-pub(super) fn settled_levels(tally: &Tally, mut levels: Vec<Level>, doubt: Doubt) -> Vec<Level> {
+pub(super) fn corrected_levels(tally: &Tally, mut levels: Vec<Level>, source: LevelSource) -> Vec<Level> {
     let calls = Calls::new(tally);
     if levels.contains(&Level::Inner) {
-        calls.doubt_false_marks(&mut levels, doubt);
-    } else if doubt == Doubt::AsRecorded {
+        calls.unmark_unreachable(&mut levels, source);
+    } else if source == LevelSource::AsRecorded {
         levels.fill(Level::Unknown);
     }
     if levels.contains(&Level::Unknown) {
-        calls.clear_up(&mut levels);
+        calls.resolve_unknown(&mut levels);
     }
     levels
 }
@@ -67,15 +67,18 @@ impl<'a> Calls<'a> {
     }
 
     /// An inner record that no outer one of its function reaches is not inner.
-    fn doubt_false_marks(&self, levels: &mut [Level], doubt: Doubt) {
+    fn unmark_unreachable(&self, levels: &mut [Level], source: LevelSource) {
         let records = Groups::new(self.tally.functions.len(), (0..levels.len()).map(|record| self.function(record)));
         // Where one root leads to everything, no stack was lost, and the search can be spared.
-        let search = (self.roots.len() > 1 || doubt == Doubt::CutStacks).then(|| self.by_caller());
+        let search = (self.roots.len() > 1 || source == LevelSource::CutStacks).then(|| self.by_caller());
         // A falsely marked function leads to little, so a long search would only confirm a mark.
         let marked = (0..self.tally.functions.len())
             .filter(|&function| records.of(function).any(|record| levels[record] == Level::Inner));
-        let effort =
-            if doubt == Doubt::CutStacks { 4 * self.pairs.len() + 1_000_000 } else { self.pairs.len() / 4 + 20_000 };
+        let effort = if source == LevelSource::CutStacks {
+            4 * self.pairs.len() + 1_000_000
+        } else {
+            self.pairs.len() / 4 + 20_000
+        };
         let effort = effort / marked.count().max(1) + 16;
         let mut reached_from = vec![usize::MAX; levels.len()];
         for function in 0..self.tally.functions.len() {
@@ -109,7 +112,7 @@ impl<'a> Calls<'a> {
     }
 
     /// Decides the unknown levels that the shape of the graph decides.
-    fn clear_up(&self, levels: &mut [Level]) {
+    fn resolve_unknown(&self, levels: &mut [Level]) {
         let cycles = Cycles::new(self.tally);
         let by_tree = self.levels_by_tree();
         for (record, level) in levels.iter_mut().enumerate().filter(|(_, level)| **level == Level::Unknown) {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::tally::Tally;
 use super::{About, Error, Part, PartKind, Profile, Selection, collector};
-use crate::callgrind::{Contexts, Input, Names};
+use crate::callgrind::Input;
+use crate::model::{Contexts, Names};
 
 /// A whole run, and the pieces of it that a comparison checks one by one.
 #[derive(Clone, Debug)]
@@ -44,7 +45,7 @@ impl Run {
 
 /// Parts that have their name and their file's name in common.
 #[derive(Clone)]
-pub(super) struct Group {
+pub(super) struct PartGroup {
     /// Indexes of the parts. There is at least one.
     pub parts: Vec<usize>,
     /// The path by which another run's folder knows the same file.
@@ -56,7 +57,7 @@ pub(super) struct Collected {
     pub names: Arc<Names>,
     pub contexts: Arc<Contexts>,
     pub about: Arc<About>,
-    pub groups: Vec<Group>,
+    pub groups: Vec<PartGroup>,
 }
 
 impl Collected {
@@ -71,7 +72,7 @@ impl Collected {
         if groups.iter().any(|group| self.is_benchmark(group)) {
             groups.retain(|group| self.is_benchmark(group));
         }
-        let mut by_name = BTreeMap::<String, Vec<Group>>::new();
+        let mut by_name = BTreeMap::<String, Vec<PartGroup>>::new();
         for group in groups {
             by_name.entry(self.first_part(&group).name.clone()).or_default().push(group);
         }
@@ -79,7 +80,8 @@ impl Collected {
     }
 
     fn benchmarks(&self) -> Vec<Benchmark> {
-        let (mut named, mut files) = (BTreeMap::<&str, Vec<&Group>>::new(), BTreeMap::<&str, Vec<&Group>>::new());
+        let (mut named, mut files) =
+            (BTreeMap::<&str, Vec<&PartGroup>>::new(), BTreeMap::<&str, Vec<&PartGroup>>::new());
         for group in &self.groups {
             if self.is_benchmark(group) {
                 named.entry(&self.first_part(group).name).or_default().push(group);
@@ -99,7 +101,7 @@ impl Collected {
             let has_other_cost = groups.iter().any(|group| !self.is_benchmark(group) && !self.is_empty(group));
             has_other_cost || shared.contains(&Some(path)) || !covered.contains(&Some(path))
         });
-        let benchmark = |(name, groups): (&str, Vec<&Group>), is_file| Benchmark {
+        let benchmark = |(name, groups): (&str, Vec<&PartGroup>), is_file| Benchmark {
             name: name.into(),
             is_file,
             is_empty: groups.iter().all(|group| self.is_empty(group)),
@@ -112,19 +114,19 @@ impl Collected {
         all
     }
 
-    fn first_part(&self, group: &Group) -> &Part {
+    fn first_part(&self, group: &PartGroup) -> &Part {
         &self.about.parts[group.parts[0]]
     }
 
-    fn is_benchmark(&self, group: &Group) -> bool {
+    fn is_benchmark(&self, group: &PartGroup) -> bool {
         self.first_part(group).kind == PartKind::Benchmark
     }
 
-    fn is_empty(&self, group: &Group) -> bool {
+    fn is_empty(&self, group: &PartGroup) -> bool {
         group.parts.iter().all(|&part| self.about.parts[part].is_empty)
     }
 
-    fn profile(&self, groups: Vec<Group>) -> Profile {
+    fn profile(&self, groups: Vec<PartGroup>) -> Profile {
         let mut tally = Tally::empty(self.about.events.len());
         groups.into_iter().for_each(|group| tally.absorb(group.tally));
         Profile::new(self.names.clone(), self.contexts.clone(), self.about.clone(), tally)

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::Pattern;
-use crate::callgrind::{Detail, Events, Pipeline};
+use crate::callgrind::{Events, Pipeline};
+use crate::model::Detail;
 
 /// What to take from the inputs. The default is the first event of all parts, by function.
 #[derive(Clone, Debug, Default)]

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::callgrind::{ContextId, Entry, Level, Measurements, NameId, RecordId};
 use crate::id::id;
+use crate::model::{ContextId, Entry, Level, Measurements, NameId, RecordId};
 
 id! {
     /// A function of a [`Profile`](super::Profile).

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::tally::Tally;
 use super::{About, Profile};
-use crate::callgrind::{ContextId, Contexts, Cost, Entry, NameId, Names};
+use crate::model::{ContextId, Contexts, Cost, Entry, NameId, Names};
 
 /// Leaves room below the largest total that a file may have, for rounding.
 const LARGEST_TOTAL: f64 = (1u64 << 62) as f64;

@@ -54,3 +54,13 @@ impl Write for Bounded {
 pub(crate) fn is_mangled(name: &str) -> bool {
     name.starts_with("_Z") || name.starts_with("_R")
 }
+
+/// Demangles only a Rust symbol, since another build gives that another hash.
+pub(crate) fn readable_rust(raw: &str) -> Cow<'_, str> {
+    rust(raw).map_or(Cow::Borrowed(raw), Cow::Owned)
+}
+
+/// Whether valgrind knew no name and wrote the address.
+pub(crate) fn is_address(name: &str) -> bool {
+    name.starts_with("0x") || name == "???"
+}

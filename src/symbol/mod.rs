@@ -1,12 +1,23 @@
-//! A function's name: demangling it, the form in which builds are compared, and the patterns that choose it.
+//! A function's name: demangling it, taking it apart, comparing it across builds, and the patterns that choose it.
 
+mod brackets;
 pub(crate) mod demangle;
 mod normalize;
+pub(crate) mod outline;
+mod path;
 mod pattern;
+mod qualified;
 mod respelling;
+mod shorten;
+pub(crate) mod suffix;
 
+pub(crate) use brackets::{is_balanced, is_word_byte};
 pub use demangle::demangle;
-pub(crate) use demangle::is_mangled;
-pub(crate) use normalize::{normalized_file_name, normalized_name};
+pub(crate) use demangle::{is_address, is_mangled};
+pub(crate) use normalize::normalized_name;
+pub(crate) use path::{base_name, normalized_file_name};
 pub use pattern::Pattern;
+pub(crate) use qualified::{bare_name, is_standard_namespace, owner, untemplated};
 pub(crate) use respelling::pair_respellings;
+pub(crate) use shorten::shorten;
+pub(crate) use suffix::stem;

@@ -5,6 +5,8 @@
 
 use foldhash::HashMap;
 
+use super::is_word_byte;
+
 /// Words that one demangler writes where the other has a suffix, a sign or nothing.
 const UNTELLING: [&str; 16] = [
     "unsigned",
@@ -57,8 +59,7 @@ pub(crate) fn pair_respellings(first: &[&str], second: &[&str]) -> Vec<(usize, u
 
 /// Words, and every other character by itself. A number loses its suffix.
 fn tokens(name: &str) -> impl Iterator<Item = &str> {
-    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
-    let tokens = name.as_bytes().chunk_by(move |&a, &b| is_word(a) && is_word(b));
+    let tokens = name.as_bytes().chunk_by(|&a, &b| is_word_byte(a) && is_word_byte(b));
     tokens.filter_map(|token| str::from_utf8(token).ok()).map(|token| match token.as_bytes() {
         [b'0'..=b'9', ..] => token.trim_end_matches(|c: char| c.is_ascii_alphabetic()),
         _ => token,

@@ -6,31 +6,19 @@ mod spelling;
 mod suffix;
 mod words;
 
-use std::borrow::Cow;
-
 use foldhash::HashMap;
 
 use super::symbols::unversioned;
 use super::{Binary, Method, SymbolId};
+pub(super) use crate::symbol::demangle::readable_rust;
 use crate::symbol::demangle::{self, is_rust};
-pub(super) use rust::owner;
-pub(super) use suffix::split;
+use crate::symbol::is_mangled;
+pub(super) use crate::symbol::suffix::split;
+pub(crate) use crate::symbol::{is_address, stem};
 
 /// Valgrind's name for `_start` and the C library's functions between it and `main`.
 pub(super) const BELOW_MAIN: &str = "(below main)";
 const STARTERS: [&str; 4] = ["_start", "__libc_start_main", "__libc_start_call_main", "generic_start_main"];
-
-/// Whether valgrind knew no name and wrote the address.
-pub(crate) fn is_address(name: &str) -> bool {
-    name.starts_with("0x") || name == "???"
-}
-
-/// A symbol without what marks it as a clone or a part.
-pub(crate) fn stem(name: &str) -> &str {
-    // Unlike the other suffixes, this one is there before the optimiser starts.
-    let unique = name.find(".__uniq.").map(|at| at + ".__uniq.".len());
-    unique.map_or(split(name).0, |at| &name[..at + name[at..].bytes().take_while(u8::is_ascii_digit).count()])
-}
 
 /// The symbols that a function may be: sorted, and at least one.
 #[derive(Clone, Debug)]
@@ -66,10 +54,6 @@ pub(super) fn may_mean(binary: &Binary, name: &str, symbol: SymbolId) -> bool {
     // Empty names are those that are not UTF-8.
     let same = |raw: &str| raw == name || raw.is_empty() || name == BELOW_MAIN && STARTERS.contains(&raw);
     is_address(name) || binary.raw_names(symbol).any(same) || !is_mangled(name) && binary.raw_names(symbol).any(spells)
-}
-
-fn is_mangled(name: &str) -> bool {
-    name.starts_with("_Z") || name.starts_with("_R")
 }
 
 /// The symbols that each name may mean.
@@ -121,11 +105,6 @@ fn complete<'a>(
             .or_else(|| closest(Method::Demangled, &rust.find(&readable_rust(stem))));
     }
     found
-}
-
-/// Another build gives a Rust function another hash.
-pub(super) fn readable_rust(stem: &str) -> Cow<'_, str> {
-    demangle::rust(stem).map_or(Cow::Borrowed(stem), Cow::Owned)
 }
 
 fn exact(binary: &Binary, name: &str) -> Option<Found> {

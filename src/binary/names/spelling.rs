@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::words::is_word_byte;
+use crate::symbol::is_word_byte;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Spelling {

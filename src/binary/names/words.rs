@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::symbol::is_word_byte;
+
 /// What a demangler writes for a code and not for an identifier.
 static KEYWORDS: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
     "void bool char wchar_t char8_t char16_t char32_t short int long signed unsigned float double half __int128 \
@@ -17,10 +19,6 @@ static KEYWORDS: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
         .map(str::as_bytes)
         .collect()
 });
-
-pub(super) fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
-}
 
 fn demangled_words(name: &str) -> impl Iterator<Item = &[u8]> {
     let words = name.as_bytes().split(|&byte| !is_word_byte(byte));

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use regrind::graph::{self, Change, Comparison, Pair, ScopedRun, Stacks, Threshold};
 use regrind::output::{flame, views};
-use regrind::profile::{Found, Generation, Pattern};
+use regrind::profile::{FoundProfiles, Generation, Pattern};
 
 use super::report::SortBy;
 use crate::cli::destination::{Destination, Limit, RowFormat};
@@ -79,7 +79,7 @@ impl Diff {
         }
     }
 
-    fn find(&self) -> Result<Pair<Found>> {
+    fn find(&self) -> Result<Pair<FoundProfiles>> {
         let is_stdin = |path: &Path| path == Path::new("-");
         let new = self.new.as_ref().unwrap_or(&self.old);
         let generation = match (&self.baseline, &self.new) {
@@ -93,7 +93,10 @@ impl Diff {
             self.old.display()
         );
         ensure!(!is_stdin(&self.old) || !is_stdin(new), "only one of OLD and NEW can be standard input");
-        let found = Pair { old: Found::at(&self.old, &generation)?, new: Found::at(new, &Generation::Current)? };
+        let found = Pair {
+            old: FoundProfiles::at(&self.old, &generation)?,
+            new: FoundProfiles::at(new, &Generation::Current)?,
+        };
         // One folder's other generation is the other side, and so is not left out.
         match &self.new {
             Some(_) => [(&self.old, &found.old), (new, &found.new)].into_iter().for_each(source::tell),

@@ -7,8 +7,8 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::Pair;
 use super::paths::{Namesake, Place, pair_by_place};
-use crate::callgrind::Cost;
 use crate::graph::FunctionCosts;
+use crate::model::Cost;
 use crate::profile::{FunctionId, Profile};
 use crate::symbol::{demangle, is_mangled, normalized_name, pair_respellings};
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Pair, Threshold};
-use crate::callgrind::Cost;
 use crate::graph::ResolvedScope;
+use crate::model::Cost;
 use crate::profile::{Benchmark, Profile, Run};
 
 /// One side of a comparison: a run under its scope.

@@ -1,6 +1,6 @@
 //! A value for each side of a comparison.
 
-use crate::callgrind::Cost;
+use crate::model::Cost;
 use crate::parallel;
 
 /// The same thing in the earlier and in the later profile.

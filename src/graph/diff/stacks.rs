@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::callgrind::{ContextId, Cost};
 use crate::graph::Stacks;
+use crate::model::{ContextId, Cost};
 use crate::symbol::normalized_name;
 
 impl Stacks<'_> {

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::Pair;
-use crate::callgrind::Cost;
+use crate::model::Cost;
 
 /// Percentages are kept in millionths, so that a cost exactly at the threshold is compared without rounding.
 const PERCENT: Cost = 1_000_000;

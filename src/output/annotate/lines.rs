@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{Annotation, CostColumn, FAINT, HEADING, Source, with_context, write_omitted};
-use crate::binary::demangle;
 use crate::callgrind::Cost;
 use crate::graph::{FileCosts, LineCosts};
 use crate::output::printable;
 use crate::output::table::{ESTIMATE_NOTE, grouped};
 use crate::profile::Profile;
+use crate::symbol::demangle;
 
 /// The lines that have a cost, and those around them.
 #[derive(Serialize)]

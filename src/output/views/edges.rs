@@ -38,7 +38,8 @@ pub(super) fn edge_sheet<'a>(
     let rows = edges.iter().map(|edge| {
         let [caller, callee] = ends(edge);
         let estimated = edge.inclusive.estimated || profile.is_estimated();
-        row![caller[0], callee[0], edge.calls, edge.inclusive, estimated, caller[1], caller[2], callee[1], callee[2]]
+        let places = row![caller.object, caller.file, callee.object, callee.file];
+        [row![caller.name, callee.name, edge.calls, edge.inclusive, estimated], places].concat()
     });
     Sheet { key, columns, rows: rows.collect(), omitted }
 }

@@ -4,7 +4,7 @@ use super::about_event;
 use crate::graph::CallGraph;
 use crate::output::document::{Column, Document, Sheet, Style, row};
 use crate::plan::Algorithm;
-use crate::profile::{FunctionId, Profile};
+use crate::profile::{FunctionId, Identity, Profile};
 
 /// The functions in the given order.
 pub fn order<'a>(
@@ -22,7 +22,7 @@ pub fn order<'a>(
         Column::new("calls", Style::Number),
     ];
     let rows = order.iter().take(limit.unwrap_or(usize::MAX)).map(|&function| {
-        let ([name, object, file], costs) = (profile.identity(function), graph.costs(function));
+        let (Identity { name, object, file }, costs) = (profile.identity(function), graph.costs(function));
         row![name, object, file, costs.own, costs.calls]
     });
     let rows: Vec<_> = rows.collect();

@@ -4,7 +4,7 @@ use super::edges::edge_sheet;
 use super::{Rows, SHARED_OUT, about_event, top};
 use crate::graph::{CallGraph, Figure, FunctionCosts};
 use crate::output::document::{Column, Document, Sheet, Style, row};
-use crate::profile::{FunctionId, Profile};
+use crate::profile::{FunctionId, Identity, Profile};
 
 /// What a report is sorted by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,7 +62,7 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
         );
     }
     let rows = functions.iter().map(|&function| {
-        let ([name, object, file], costs) = (profile.identity(function), events[0][function.index()]);
+        let (Identity { name, object, file }, costs) = (profile.identity(function), events[0][function.index()]);
         let lacks_block = profile.function(function).lacks_block;
         let mut row = row![
             name,

@@ -52,9 +52,9 @@ impl Names {
     }
 
     #[inline]
-    pub(super) fn intern_hashed(&mut self, text: &[u8], fingerprint: Fingerprint) -> NameId {
+    pub(crate) fn intern_hashed(&mut self, text: &[u8], fingerprint: Fingerprint) -> NameId {
         *self.ids.entry(fingerprint).or_insert_with(|| {
-            self.text.push_str(&encoding_rs::UTF_8.decode_without_bom_handling(text).0);
+            self.text.push_str(&String::from_utf8_lossy(text));
             self.bounds.push(self.text.len());
             NameId::new(self.bounds.len() - 2)
         })

@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-const ELLIPSIS: &str = "…";
+use super::brackets::{List, lists, outermost_lists};
 
-/// Operators whose brackets open and close nothing, longest first.
-const OPERATORS: [&str; 12] = ["<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "()", "<", ">"];
+const ELLIPSIS: &str = "…";
 
 /// Shortens `name` to at most `width` terminal columns, giving up the least telling text first:
 /// the deepest argument lists, then leading path segments, and last the middle of what is left.
@@ -22,59 +21,6 @@ pub fn shorten(name: &str, width: usize) -> Cow<'_, str> {
         name = Cow::Owned(step(&name, width));
     }
     name
-}
-
-/// The text between a pair of `<>` or `()`.
-struct List {
-    inside: Range<usize>,
-    depth: usize,
-}
-
-/// The matched pairs of brackets, each after those that it holds.
-fn lists(name: &str) -> Vec<List> {
-    let bytes = name.as_bytes();
-    let mut lists = Vec::new();
-    let mut open: Vec<usize> = Vec::new();
-    let mut open_parentheses = 0;
-    let mut at = 0;
-    while at < bytes.len() {
-        if let Some(length) = operator_at(bytes, at) {
-            at += length;
-            continue;
-        }
-        let opening = match bytes[at] {
-            bracket @ (b'<' | b'(') => {
-                open_parentheses += usize::from(bracket == b'(');
-                open.push(at);
-                None
-            }
-            b'>' => open.pop_if(|start| bytes[*start] == b'<'),
-            // A `<` that is still open here was a comparison.
-            b')' if open_parentheses > 0 => {
-                open_parentheses -= 1;
-                std::iter::from_fn(|| open.pop()).find(|&start| bytes[start] == b'(')
-            }
-            _ => None,
-        };
-        lists.extend(opening.map(|start| List { inside: start + 1..at, depth: open.len() }));
-        at += 1;
-    }
-    lists
-}
-
-/// The length of the arrow, or of the operator's name, that starts at `at`.
-fn operator_at(bytes: &[u8], at: usize) -> Option<usize> {
-    let (before, rest) = bytes.split_at(at);
-    let is_keyword = |before: &[u8]| !before.last().is_some_and(|&b| is_word(b));
-    if before.strip_suffix(b"operator").is_some_and(is_keyword) {
-        let operator = OPERATORS.iter().find(|op| rest.starts_with(op.as_bytes()));
-        return operator.map(|op| op.len());
-    }
-    rest.starts_with(b"->").then_some(2)
-}
-
-fn is_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }
 
 /// Whether the brackets hold arguments, and not the name itself as in `<T as Trait>::f`.
@@ -126,12 +72,6 @@ fn collapse_lists(name: &str, width: usize) -> String {
     kept.push(&name[..end]);
     kept.reverse();
     kept.join(ELLIPSIS)
-}
-
-/// The text inside the outermost brackets, in order.
-fn outermost_lists(name: &str) -> impl Iterator<Item = Range<usize>> {
-    let outermost = lists(name).into_iter().filter(|list| list.depth == 0);
-    outermost.map(|list| list.inside)
 }
 
 /// Turns `<alloc::Vec<…> as core::Drop>::drop` into `<Vec<…> as Drop>::drop`.
@@ -205,6 +145,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::symbol::brackets::OPERATORS;
 
     /// Each form is what `name` becomes in a column just as wide as that form.
     #[track_caller]

@@ -8,6 +8,18 @@ id! {
     pub RecordId
 }
 
+/// How much of a file to keep. Each step costs time and memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// Functions, their contexts and their calls.
+    #[default]
+    Functions,
+    /// Also source lines, which are not kept apart by context.
+    Lines,
+    /// Also instruction addresses and branches.
+    Instructions,
+}
+
 /// Calls from one record to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
@@ -52,7 +64,7 @@ pub struct Jump {
     pub to: u64,
 }
 
-/// Everything that was counted. Which tables are filled depends on the [`Detail`](super::Detail).
+/// Everything that was counted. Which tables are filled depends on the [`Detail`].
 #[derive(Clone, Debug)]
 pub struct Measurements {
     /// Self cost, one row for each record.

@@ -9,7 +9,7 @@ use twox_hash::XxHash3_128;
 const BLOCK: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Fingerprint(u64, u64);
+pub(crate) struct Fingerprint(u64, u64);
 
 impl Fingerprint {
     const EMPTY: Self = Self(0, 0);
@@ -42,7 +42,7 @@ impl Fingerprint {
 
 /// A text with what was hashed of it.
 #[derive(Clone, Copy)]
-pub(super) struct Hashed<'a> {
+pub(crate) struct Hashed<'a> {
     pub text: &'a [u8],
     pub whole: Fingerprint,
     pub blocks: &'a [Fingerprint],

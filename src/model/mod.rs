@@ -1,0 +1,23 @@
+//! The tables that the reader fills and everything else works on: names, call stacks and costs.
+
+mod contexts;
+mod entry;
+pub(crate) mod fingerprint;
+mod measurements;
+mod names;
+mod table;
+
+pub use contexts::{ContextId, Contexts};
+pub(crate) use entry::Entry;
+pub use entry::Level;
+pub use measurements::{Call, CallSite, Detail, Jump, Measurements, RecordId, Site};
+pub use names::{NameId, Names};
+pub(crate) use table::add;
+pub use table::{Cost, Costs, Row, Table};
+
+/// The string table and the stack table, which all parts of all inputs share.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Interner {
+    pub names: Names,
+    pub contexts: Contexts,
+}

@@ -1,0 +1,13 @@
+//! The paths of source files and objects as a profile spells them, which may be another system's way.
+
+/// The last component of a path.
+pub(crate) fn base_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// The last component, without the hash that cargo gives an executable.
+pub(crate) fn normalized_file_name(path: &str) -> &str {
+    let name = base_name(path);
+    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.rsplit_once('-').filter(|(_, hash)| is_hash(hash)).map_or(name, |(name, _)| name)
+}
