@@ -6,7 +6,8 @@ use std::error::Error;
 use std::time::Instant;
 
 use regrind::binary::{Binary, Execution, MatchOptions, SymbolId};
-use regrind::callgrind::{Detail, Input};
+use regrind::callgrind::Input;
+use regrind::model::Detail;
 use regrind::profile::{Profile, Selection};
 
 fn execution(binary: &Binary, path: &str, detail: Detail) -> Result<Execution, Box<dyn Error>> {

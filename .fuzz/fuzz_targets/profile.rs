@@ -4,7 +4,8 @@
 
 use std::io::{Cursor, sink};
 
-use regrind::callgrind::{ContextId, Cost, Detail, Events, Input, Pipeline};
+use regrind::callgrind::{Events, Input, Pipeline};
+use regrind::model::{ContextId, Cost, Detail};
 use regrind::graph::{self, Diff, FileCosts, FunctionCosts, Stacks};
 use regrind::output::annotate::{Annotation, Listing};
 use regrind::output::{Format, dot, flame, folded, pprof, speedscope, views};

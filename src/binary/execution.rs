@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::matching::{self, Matching};
 use super::{Addresses, Binary, Body, Coverage, Error, MatchOptions, SymbolCall, SymbolId, calls, origin};
-use crate::callgrind::Cost;
+use crate::model::Cost;
 use crate::profile::{FirstRun, FunctionId, Profile};
 
 /// What a symbol did. Where a name may mean several symbols, they share its cost and its calls.

@@ -8,7 +8,7 @@ use super::names::{self, Found, is_address};
 use super::placement::{Placement, Unplaced, load_bias, place};
 use super::roles::{Role, Roles};
 use super::{Binary, Coverage, Error, Method, origin};
-use crate::callgrind::NameId;
+use crate::model::NameId;
 use crate::profile::{FunctionId, Profile};
 
 /// How to match a profile to a binary.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Binary;
-use crate::callgrind::NameId;
+use crate::model::NameId;
 use crate::profile::Profile;
 use crate::symbol::base_name;
 

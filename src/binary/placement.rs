@@ -6,7 +6,7 @@ use super::addresses::sum_by_key;
 use super::execution::amount;
 use super::names::{self, is_address};
 use super::{Addresses, Binary, SymbolId, Transfer, code};
-use crate::callgrind::{NameId, RecordId};
+use crate::model::{NameId, RecordId};
 use crate::profile::{FunctionId, Profile};
 
 /// Objects are loaded at multiples of this.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use regrind::binary::{Binary, Error, Execution, MatchOptions};
-use regrind::callgrind::Detail;
+use regrind::model::Detail;
 use regrind::profile::Profile;
 
 use super::destination::Destination;

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
-use regrind::callgrind::{Detail, Events, Input, NameId, Pipeline};
+use regrind::callgrind::{Events, Input, Pipeline};
 use regrind::graph::{FunctionSet, ResolvedScope, Scope, ScopedRun};
+use regrind::model::{Detail, NameId};
 use regrind::profile::{Error, FoundProfiles, Pattern, Profile, Run, Selection};
 
 use super::{messages, progress};

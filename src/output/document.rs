@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::{escape, markdown, table};
-use crate::callgrind::Cost;
 use crate::graph::Figure;
+use crate::model::Cost;
 
 /// How to write a [`Document`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

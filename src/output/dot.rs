@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::escape::printable;
 use super::table::{grouped, percent};
-use crate::callgrind::Cost;
 use crate::graph::{CallGraph, Edge, Figure};
+use crate::model::Cost;
 use crate::profile::{FunctionId, Profile};
 use crate::symbol::demangle;
 use crate::symbol::shorten;

@@ -7,8 +7,8 @@ use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction};
 
 use super::escape::printable;
-use crate::callgrind::{ContextId, Cost};
 use crate::graph::Stacks;
+use crate::model::{ContextId, Cost};
 use crate::symbol::shorten;
 
 /// How to draw.

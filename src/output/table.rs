@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::document::{Cell, Column, Document, Sheet, Style};
 use super::escape::printable;
-use crate::callgrind::Cost;
+use crate::model::Cost;
 use crate::symbol::shorten;
 use crate::symbol::{base_name, demangle};
 

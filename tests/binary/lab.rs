@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use regrind::binary::{Binary, Error, Execution, MatchOptions, SymbolId, Usage, demangle};
-use regrind::callgrind::{Detail, Input};
+use regrind::callgrind::Input;
+use regrind::model::Detail;
 use regrind::profile::{Profile, Selection};
 
 use crate::support::{Scratch, require, tool};

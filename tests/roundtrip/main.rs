@@ -8,8 +8,9 @@ use std::io::{self, Cursor, Read};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use regrind::callgrind::{Cost, Input, Pipeline};
+use regrind::callgrind::{Input, Pipeline};
 use regrind::graph::{CallGraph, Stacks};
+use regrind::model::Cost;
 use regrind::profile::{Profile, Selection};
 
 use spelling::{WHOLE_STACKS, spellings};

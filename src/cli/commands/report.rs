@@ -1,7 +1,7 @@
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use regrind::callgrind::Detail;
 use regrind::graph::FunctionSet;
+use regrind::model::Detail;
 use regrind::output::views::{self, Grouping, Rows, Sort};
 use regrind::profile::Pattern;
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Annotation, CostColumn, FAINT, HEADING, Sources, with_context, write_omitted};
 use crate::binary::{Addresses, Binary, Body, Disassembler, Execution, Exit, Trace, demangle, within};
-use crate::callgrind::Cost;
+use crate::model::Cost;
 use crate::output::printable;
 use crate::output::table::grouped;
 use crate::parallel;

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{Annotation, CostColumn, FAINT, HEADING, Source, with_context, write_omitted};
-use crate::callgrind::Cost;
 use crate::graph::{FileCosts, LineCosts};
+use crate::model::Cost;
 use crate::output::printable;
 use crate::output::table::{ESTIMATE_NOTE, grouped};
 use crate::profile::Profile;

@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use sources::{Source, Sources};
 
 use super::table::{grouped, percent};
-use crate::callgrind::Cost;
+use crate::model::Cost;
 
 const HEADING: Style = Style::new().bold();
 const FAINT: Style = Style::new().dimmed();

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::{Call, Function, Order};
 use crate::binary::{Binary, Execution, SymbolId, is_address, is_library};
-use crate::callgrind::NameId;
+use crate::model::NameId;
 use crate::profile::{FunctionId, Profile};
 
 /// Why a profile's names will not do for a linker.

@@ -1,8 +1,8 @@
 //! What changed.
 
 use super::{SHARED_OUT, top};
-use crate::callgrind::Cost;
 use crate::graph::{Change, Comparison, Diff, Figure, Pair, Regression};
+use crate::model::Cost;
 use crate::output::document::{Cell, Column, Document, Sheet, Style, row};
 use crate::output::table::{grouped, percent, signed};
 use crate::output::views::Sort;

@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Rows, SHARED_OUT, Sort, about_event, top};
-use crate::callgrind::{Cost, NameId};
 use crate::graph::self_costs_by_file;
+use crate::model::{Cost, NameId};
 use crate::output::document::{Cell, Column, Document, Sheet, Style, row};
 use crate::profile::{FunctionId, Profile};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::top;
 use crate::binary::{SymbolId, demangle};
-use crate::callgrind::Cost;
+use crate::model::Cost;
 use crate::output::document::{Column, Document, Sheet, Style, row};
 use crate::output::table::{grouped, percent};
 use crate::parallel;
