@@ -4,8 +4,9 @@ use super::ErrorKind;
 use super::dialect::Producer;
 use super::events::{Measure, within_limit};
 use super::grammar::Key;
+use super::inlining::Inlining;
 use super::name_tables::{NameTables, Named};
-use super::part::{FunctionKey, PartBuilder};
+use super::part::{FunctionKey, InlineSite, PartBuilder};
 use super::raw_names::RawNameId;
 use super::scan::{BodyItem, Position, Scanned};
 use crate::model::{Call, CallSite, Cost, Detail, Jump, NameId, RecordId, Site};
@@ -46,6 +47,8 @@ pub(super) struct BodyDecoder {
     producer: Producer,
     detail: Detail,
     inline_frames: bool,
+    /// Present if inlined functions are wanted, and known by their addresses.
+    pub inlining: Option<Inlining>,
     at: Cursor,
 }
 
@@ -66,7 +69,16 @@ impl BodyDecoder {
             address: 0,
             line: 0,
         };
-        Self { part, column_totals: vec![0; measure.width], measure, producer, detail, inline_frames, at }
+        Self {
+            part,
+            column_totals: vec![0; measure.width],
+            measure,
+            producer,
+            detail,
+            inline_frames,
+            inlining: None,
+            at,
+        }
     }
 
     pub fn awaits_call_cost(&self) -> bool {
@@ -141,9 +153,9 @@ impl BodyDecoder {
             Key::OtherFile => _ = names.file(named),
             Key::OtherFunction => _ = names.function(named, self.producer)?,
             Key::InlineFunction if self.inline_frames => {
-                let host = self.record(names);
+                let site = InlineSite { caller: self.record(names), file: self.at.file, line: 0 };
                 self.at.inline_record = names.inline_function(named).map(|raw_name| {
-                    self.part.inline_record(FunctionKey { object: self.at.object, file: self.at.file, raw_name }, host)
+                    self.part.inline_record(FunctionKey { object: self.at.object, file: self.at.file, raw_name }, site)
                 });
             }
             Key::InlineFunction => {}
@@ -178,11 +190,14 @@ impl BodyDecoder {
         buffer: &mut Vec<Cost>,
     ) -> Result<(), ErrorKind> {
         let costs = self.measure.apply(columns, buffer)?;
-        let mut record = self.record(names);
-        if let Some(inlined) = self.at.inline_record {
-            self.part.measurements.calls.add(Call { caller: record, callee: inlined }, 0, costs);
-            record = inlined;
-        }
+        let host = self.record(names);
+        let record = match (&mut self.inlining, position) {
+            (Some(inlining), Some(position)) => {
+                let address = position.address.from(self.at.address);
+                inlining.record_at(host, self.at.object, address, &mut self.part, names)
+            }
+            _ => self.at.inline_record.unwrap_or(host),
+        };
         let awaited = self.at.awaited.take();
         if let Some(Awaited::Call { callee, count, .. }) = awaited {
             self.part.add_call(Call { caller: record, callee }, count, costs, self.producer);
@@ -196,7 +211,14 @@ impl BodyDecoder {
             self.part.add_own(record, costs);
         }
         if let Some(position) = position {
-            self.place(record, position, awaited, costs, names);
+            let (address, line) = (position.address.from(self.at.address), position.line.from(self.at.line));
+            if self.detail != Detail::Functions {
+                self.place(record, address, line, awaited, costs, names);
+            }
+            // The line after a call or a jump is no base for later positions, whatever the manual says.
+            if awaited.is_none() {
+                (self.at.address, self.at.line) = (address, line);
+            }
         }
         Ok(())
     }
@@ -205,15 +227,18 @@ impl BodyDecoder {
     fn place(
         &mut self,
         record: RecordId,
-        position: &Position,
+        address: u64,
+        line: u64,
         awaited: Option<Awaited>,
         costs: &[Cost],
         names: &NameTables,
     ) {
+        let by_address = self.detail == Detail::Instructions && address != 0;
+        if matches!(awaited, Some(Awaited::Jump { .. })) && !by_address {
+            return;
+        }
         let mut booked = |record| match self.detail {
-            Detail::Lines => {
-                self.part.stand_in(record, |raw_name| names.raw_names.head(raw_name, &names.interner.names))
-            }
+            Detail::Lines => self.part.stand_in(record, &names.raw_names, &names.interner.names),
             _ => record,
         };
         let (original, record) = (record, booked(record));
@@ -223,8 +248,6 @@ impl BodyDecoder {
             }
             other => other,
         };
-        let (address, line) = (position.address.from(self.at.address), position.line.from(self.at.line));
-        let by_address = self.detail == Detail::Instructions && address != 0;
         let site = Site {
             record,
             file: self.at.file,
@@ -241,16 +264,11 @@ impl BodyDecoder {
             Some(Awaited::Call { callee, count, target }) => {
                 measurements.call_sites.add(CallSite { site, callee, target }, count, costs);
             }
-            Some(Awaited::Jump { count, target }) if by_address => {
+            Some(Awaited::Jump { count, target }) => {
                 measurements.jumps.append(Jump { record, from: address, to: target }, count, &[]);
             }
-            Some(Awaited::Jump { .. }) => {}
             None if is_once => measurements.sites.append(site, 0, costs),
             None => measurements.sites.add(site, 0, costs),
-        }
-        // The line after a call or a jump is no base for later positions, whatever the manual says.
-        if awaited.is_none() {
-            (self.at.address, self.at.line) = (address, line);
         }
     }
 }

@@ -1,16 +1,19 @@
 //! Takes scanned chunks in order, splits them into parts, and says what is wrong where.
 
 use std::mem::take;
+use std::sync::Arc;
 
 use super::body::BodyDecoder;
 use super::chunks::Chunk;
 use super::dialect::{PartEnding, Producer};
 use super::events::Measure;
+use super::inlining::Inlining;
 use super::name_tables::NameTables;
+use super::notes::{self, BadNote, NoteReader};
 use super::part::{PartBuilder, Records};
 use super::scan::{BodyItem, Fault, LineShape, Scanned, ScannedLine};
 use super::{Dump, Error, ErrorKind, Events, Header, Request, Sink, grammar, limits};
-use crate::model::{Cost, Interner, add};
+use crate::model::{Cost, DebugInfo, Detail, Interner, add};
 
 /// After this many warnings about lines of one input, the rest would say nothing new.
 const WARNINGS_PER_INPUT: usize = 5;
@@ -47,6 +50,9 @@ struct FileState {
     /// A header line has come since the last part ended.
     part_is_open: bool,
     command: CommandState,
+    notes: NoteReader,
+    /// The last notes, with the process that they are about.
+    debug_info: Option<(Option<u64>, Arc<DebugInfo>)>,
     warnings: usize,
 }
 
@@ -214,8 +220,15 @@ impl<S: Sink> Decoder<S> {
             self.request.events = Events::Named(names);
         }
         let column = |name| positions.iter().position(|column| column == name).map(|column| column as u8);
+        if let Some(info) = self.file.notes.finish() {
+            self.file.debug_info = Some((self.header.pid, Arc::new(info)));
+        }
+        self.file.debug_info.take_if(|(pid, _)| *pid != self.header.pid);
+        let info = self.debug_info().filter(|_| self.request.inline_frames && column("instr").is_some());
+        let inlining = info.and_then(|info| Inlining::new(info, &mut self.names));
         self.shape = LineShape {
-            detail: self.request.detail,
+            // Inlined functions are found by address, so the positions are needed even where lines are not.
+            detail: self.request.detail.max(if inlining.is_some() { Detail::Lines } else { Detail::Functions }),
             positions: positions.len().max(1) as u8,
             address_column: column("instr"),
             line_column: if positions.is_empty() { Some(0) } else { column("line") },
@@ -223,12 +236,30 @@ impl<S: Sink> Decoder<S> {
             unneeded: (events.len() - measure.width) as u16,
         };
         let part = PartBuilder::new(measure.events.len(), *producer, take(&mut self.reused_records));
-        self.body = Some(BodyDecoder::new(part, measure, *producer, self.request.detail, self.request.inline_frames));
+        let mut body = BodyDecoder::new(part, measure, *producer, self.request.detail, self.request.inline_frames);
+        body.inlining = inlining;
+        self.body = Some(body);
         self.file.part_is_open = true;
         Ok(())
     }
 
+    fn debug_info(&self) -> Option<Arc<DebugInfo>> {
+        self.file.debug_info.as_ref().map(|(_, info)| info).or(self.request.debug_info.as_ref()).cloned()
+    }
+
+    fn note_line(&mut self, note: &[u8]) -> Result<(), ErrorKind> {
+        match self.file.notes.line(&String::from_utf8_lossy(note), self.request.inline_frames) {
+            Ok(Some(warning)) => self.file.warn(&mut self.sink, self.file.line, || warning),
+            Ok(None) => {}
+            Err(BadNote) => return Err(ErrorKind::Syntax { expected: "a recording's note", found: excerpt(note) }),
+        }
+        Ok(())
+    }
+
     fn header_line(&mut self, line: &[u8]) -> Result<(), ErrorKind> {
+        if let Some(note) = line.strip_prefix(notes::PREFIX.as_bytes()) {
+            return self.note_line(note);
+        }
         if has_bare_returns(line) {
             return Err(ErrorKind::BareReturns);
         }
@@ -320,7 +351,7 @@ impl<S: Sink> Decoder<S> {
         let mut totals = body.measure.apply(&body.column_totals, &mut self.buffer)?.to_vec();
         let NameTables { raw_names, interner, .. } = &mut self.names;
         raw_names.resolve(interner, truncated);
-        let (mut part, records) = body.part.finish(self.header.producer, raw_names, interner);
+        let (mut part, records) = body.part.finish(self.header.producer, self.request.detail, raw_names, interner);
         // In a file that is cut off, the missing blocks would have had calls of their own.
         if !truncated {
             add(&mut totals, &part.charge_callees_without_block(self.request.detail));
@@ -330,6 +361,8 @@ impl<S: Sink> Decoder<S> {
         let dump = Dump {
             file: self.file.name.clone(),
             header: self.header.clone(),
+            debug_info: self.debug_info(),
+            has_notes: self.file.debug_info.is_some(),
             events: self.lack.take().map_or(Ok(body.measure.events), Err),
             input: self.inputs - 1,
             totals,

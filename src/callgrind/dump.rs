@@ -1,7 +1,9 @@
 //! What the reader hands on: one part at a time, with its names understood.
 
+use std::sync::Arc;
+
 use super::{ErrorKind, Event, Header};
-use crate::model::{Cost, Entry, Interner, Level, Measurements};
+use crate::model::{Cost, DebugInfo, Entry, Interner, Level, Measurements};
 
 impl Level {
     /// Takes a last `'N` off a name in a merged file, where `'0` protects a name that ends like a mark.
@@ -29,6 +31,10 @@ pub(crate) struct Dump {
     /// The input's place among all inputs, from 0.
     pub input: usize,
     pub header: Header,
+    /// What the recording says of its binaries and sources, or else what the reader was given.
+    pub debug_info: Option<Arc<DebugInfo>>,
+    /// Whether that came from the recording.
+    pub has_notes: bool,
     /// The columns of the costs below, or why the part does not have them.
     pub events: Result<Vec<Event>, ErrorKind>,
     pub totals: Vec<Cost>,

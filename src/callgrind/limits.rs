@@ -12,5 +12,7 @@ pub const POSITIONS: usize = 8;
 pub const ID: u32 = u32::MAX;
 /// Callers in one `fn'caller'caller` chain.
 pub const STACK_DEPTH: usize = 1_000_000;
+/// Functions that are inlined into each other. Those further out are not shown.
+pub const INLINE_DEPTH: usize = 1000;
 /// The largest cost, and the largest sum of self costs.
 pub const COST: u64 = u64::MAX;

@@ -69,8 +69,7 @@ impl NameTables {
     /// The function of a `cfni=` line; `None` for the `???` that ends it.
     pub fn inline_function(&mut self, named: Named) -> Option<RawNameId> {
         let Named::Plain(text) = named else { return None };
-        let name = self.interner.names.intern_hashed(text.text, text.whole);
-        (name != NameId::UNKNOWN).then(|| self.raw_names.literal(name))
+        (text.text != b"???").then(|| self.raw_names.literal(self.interner.names.intern_inlined(text.text)))
     }
 
     #[inline(always)]

@@ -1,11 +1,14 @@
-//! Adds up the body of one part, and settles at its end who each callee is.
+//! Adds up the body of one part, and finds at its end who each callee is.
 
 use foldhash::HashMap;
 
 use super::dialect::{self, Producer};
 use super::invocations::{Invocations, Misfit};
 use super::raw_names::{RawNameId, RawNames};
-use crate::model::{Call, Cost, Detail, Entry, Interner, Level, Measurements, NameId, RecordId, Site, add};
+use crate::model::{
+    Call, CallSite, Cost, Detail, Entry, InlineInstance, Interner, Level, Measurements, NameId, Names, RecordId, Site,
+    add,
+};
 
 /// A function as a line names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,11 +18,20 @@ pub(super) struct FunctionKey {
     pub raw_name: RawNameId,
 }
 
+/// Where a function was inlined.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct InlineSite {
+    pub caller: RecordId,
+    pub file: NameId,
+    /// The calling line, or 0.
+    pub line: u32,
+}
+
 struct Pending {
     key: FunctionKey,
     id: Option<u32>,
     has_block: bool,
-    inlined_into: Option<RecordId>,
+    inlined_into: Option<InlineSite>,
 }
 
 #[derive(Default)]
@@ -27,10 +39,12 @@ pub(super) struct Records {
     all: Vec<Pending>,
     /// The first record of each raw name, which is nearly always its only one.
     by_raw_name: Vec<Option<RecordId>>,
-    others: HashMap<(FunctionKey, Option<RecordId>), RecordId>,
+    others: HashMap<(FunctionKey, Option<InlineSite>), RecordId>,
     /// For each record so far, one that stands for its function in all contexts, and those by object, file and name.
     stand_ins: Vec<RecordId>,
     by_head: HashMap<[NameId; 3], RecordId>,
+    /// The stand-ins of inlined copies, by their place in their caller's stand-in.
+    by_site: HashMap<(FunctionKey, InlineSite), RecordId>,
 }
 
 /// The body of the part that is being read.
@@ -84,7 +98,7 @@ impl PartBuilder {
         }
     }
 
-    fn other_record(&mut self, key: FunctionKey, id: Option<u32>, inlined_into: Option<RecordId>) -> RecordId {
+    fn other_record(&mut self, key: FunctionKey, id: Option<u32>, inlined_into: Option<InlineSite>) -> RecordId {
         let Records { all, by_raw_name, others, .. } = &mut self.records;
         let fresh = RecordId::new(all.len());
         if by_raw_name.len() <= key.raw_name.index() {
@@ -102,20 +116,53 @@ impl PartBuilder {
     }
 
     /// Lines are booked under one record of a function, or there would be a copy of them for every context.
-    pub fn stand_in(&mut self, record: RecordId, head: impl Fn(RawNameId) -> Option<NameId>) -> RecordId {
-        let Records { all, stand_ins, by_head, .. } = &mut self.records;
-        for (index, Pending { key, .. }) in all.iter().enumerate().take(record.index() + 1).skip(stand_ins.len()) {
-            let own = RecordId::new(index);
-            stand_ins.push(
-                head(key.raw_name).map_or(own, |name| *by_head.entry([key.object, key.file, name]).or_insert(own)),
-            );
+    #[inline]
+    pub fn stand_in(&mut self, record: RecordId, raw_names: &RawNames, names: &Names) -> RecordId {
+        let Records { all, stand_ins, by_head, by_site, .. } = &mut self.records;
+        while stand_ins.len() <= record.index() {
+            let own = RecordId::new(stand_ins.len());
+            let Pending { key, inlined_into, .. } = all[own.index()];
+            let stand_in = match (inlined_into, raw_names.head(key.raw_name, names)) {
+                (Some(site), _) => {
+                    let site = InlineSite { caller: stand_ins[site.caller.index()], ..site };
+                    *by_site.entry((key, site)).or_insert(own)
+                }
+                (None, Some(name)) => *by_head.entry([key.object, key.file, name]).or_insert(own),
+                (None, None) => own,
+            };
+            stand_ins.push(stand_in);
         }
         stand_ins[record.index()]
     }
 
-    /// A frame for code that was inlined into `host`.
-    pub fn inline_record(&mut self, key: FunctionKey, host: RecordId) -> RecordId {
-        self.other_record(key, None, Some(host))
+    /// The record of a function that was inlined at `site`.
+    pub fn inline_record(&mut self, key: FunctionKey, site: InlineSite) -> RecordId {
+        self.other_record(key, None, Some(site))
+    }
+
+    /// Adds a call to each inlined function, which costs all that was spent in it. How often it ran is not known.
+    fn call_inlined_functions(&mut self, detail: Detail, raw_names: &RawNames, names: &Names) {
+        if self.records.all.iter().all(|pending| pending.inlined_into.is_none()) {
+            return;
+        }
+        let mut inclusive = self.measurements.own.clone();
+        self.measurements.calls.rows().for_each(|row| inclusive.add(row.key.caller.index(), row.costs));
+        let mut costs = Vec::new();
+        // A record comes after the one that it was inlined into.
+        for callee in (0..self.records.all.len()).rev().map(RecordId::new) {
+            let Some(InlineSite { caller, file, line }) = self.records.all[callee.index()].inlined_into else {
+                continue;
+            };
+            inclusive.row(callee.index()).clone_into(&mut costs);
+            inclusive.add(caller.index(), &costs);
+            self.measurements.calls.append(Call { caller, callee }, 0, &costs);
+            if detail != Detail::Functions {
+                let mut booked = |id| if detail == Detail::Lines { self.stand_in(id, raw_names, names) } else { id };
+                let site = Site { record: booked(caller), file, line, address: 0 };
+                let call = CallSite { site, callee: booked(callee), target: 0 };
+                self.measurements.call_sites.add(call, 0, &costs);
+            }
+        }
     }
 
     /// Starts a block of cost lines.
@@ -160,21 +207,35 @@ impl PartBuilder {
     pub fn finish(
         mut self,
         producer: Producer,
+        detail: Detail,
         raw_names: &mut RawNames,
         interner: &mut Interner,
     ) -> (FinishedPart, Records) {
+        self.call_inlined_functions(detail, raw_names, &interner.names);
         let Self { records, measurements, invocations } = &mut self;
         log(invocations, Invocations::close);
         let mut entries: Vec<Entry> = Vec::with_capacity(records.all.len());
         for pending in &records.all {
             let FunctionKey { object, file, raw_name } = pending.key;
             let label = raw_names.label(raw_name, interner);
-            let (level, context) = match pending.inlined_into.map(|host| entries[host.index()]) {
-                Some(host) => (Level::Unknown, interner.contexts.push(host.context, host.name)),
-                None => (label.mark.unwrap_or(Level::Outermost), label.context),
+            let mut entry = Entry {
+                object,
+                file,
+                name: label.name,
+                level: label.mark.unwrap_or(Level::Outermost),
+                context: label.context,
+                instance: InlineInstance::default(),
+                first_run: pending.id.filter(|_| producer.numbers_functions()),
+                lacks_block: false,
             };
-            let first_run = pending.id.filter(|_| producer.numbers_functions());
-            entries.push(Entry { object, file, name: label.name, level, context, first_run, lacks_block: false });
+            if let Some(site) = pending.inlined_into {
+                let caller = entries[site.caller.index()];
+                (entry.level, entry.context) = (Level::Unknown, interner.contexts.push(caller.context, caller.name));
+                if detail != Detail::Functions {
+                    entry.instance = caller.instance.called_from(interner.names.get(caller.name), site.line);
+                }
+            }
+            entries.push(entry);
         }
         if !producer.names_callees_fully() && records.all.iter().any(|pending| !pending.has_block) {
             records.identify_callees(&mut entries, interner);
@@ -204,6 +265,7 @@ impl Records {
         self.others.clear();
         self.stand_ins.clear();
         self.by_head.clear();
+        self.by_site.clear();
     }
 
     /// A callee's file and object are often wrong or left out. One that has no block is the

@@ -14,7 +14,7 @@ use super::decoder::Decoder;
 use super::input::RawBytes;
 use super::scan::LineShape;
 use super::{Error, Events, Input, Sink};
-use crate::model::{Detail, Interner};
+use crate::model::{DebugInfo, Detail, Interner};
 
 /// How the work of reading is shared out. The result never depends on it.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +39,8 @@ pub(crate) struct Request {
     pub events: Events,
     pub detail: Detail,
     pub inline_frames: bool,
+    /// For the inputs that have no notes of their own.
+    pub debug_info: Option<Arc<DebugInfo>>,
     pub allow_truncated: bool,
     pub pipeline: Pipeline,
     pub progress: Option<Arc<AtomicU64>>,

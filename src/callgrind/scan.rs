@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::grammar::{self, Coordinate, Key, Parsed, Start};
+use super::notes;
 use crate::model::fingerprint::{Fingerprint, Hashed};
 use crate::model::{Cost, Detail};
 
@@ -287,7 +288,7 @@ impl Scanned {
     fn other_line<'a>(&mut self, line: &'a [u8], offset: usize, run: &mut BodyRun) -> Scan<'a> {
         let (rest, content) = grammar::rest_of_line(line);
         let separator = grammar::keyword(content).ok().map(|(_, (_, separator))| separator);
-        if separator == Some(b':') || content.starts_with(b"====") {
+        if separator == Some(b':') || content.starts_with(b"====") || content.starts_with(notes::PREFIX.as_bytes()) {
             let (next, items) = (offset + line.len() - rest.len(), self.items.len());
             let fresh = BodyRun { text: next..next, first_line: self.lines + 1, items: items..items, header: None };
             let mut ended = std::mem::replace(run, fresh);

@@ -152,6 +152,7 @@ impl Select {
                 threads: self.thread.clone(),
                 perf_maps: self.perf_map.clone(),
                 inline_frames: self.inline_frames,
+                debug_info: None,
                 allow_truncated: self.allow_truncated,
                 pipeline: Pipeline { threads: self.threads.map_or(pipeline.threads, usize::from), ..pipeline },
                 progress,

@@ -18,6 +18,11 @@ impl Fingerprint {
         Self::with_blocks(text, |_| ())
     }
 
+    /// Another fingerprint for the same text.
+    pub fn complement(self) -> Self {
+        Self(!self.0, !self.1)
+    }
+
     /// Also reports the state after each full block, for [`Hashed`].
     #[inline]
     pub fn with_blocks(text: &[u8], mut report: impl FnMut(Self)) -> Self {

@@ -1,6 +1,7 @@
 //! The tables that the reader fills and everything else works on: names, call stacks and costs.
 
 mod contexts;
+mod debug_info;
 mod entry;
 pub(crate) mod fingerprint;
 mod measurements;
@@ -8,8 +9,9 @@ mod names;
 mod table;
 
 pub use contexts::{ContextId, Contexts};
+pub use debug_info::{AddressName, DebugInfo, InlineFrame, InlineRange, InlineTable, SourceDigest};
 pub(crate) use entry::Entry;
-pub use entry::Level;
+pub use entry::{InlineInstance, Level};
 pub use measurements::{Call, CallSite, Detail, Jump, Measurements, RecordId, Site};
 pub use names::{NameId, Names};
 pub(crate) use table::add;

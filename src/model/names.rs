@@ -1,6 +1,6 @@
 //! Interned names of functions, files and objects.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::fingerprint::Fingerprint;
 use crate::id::id;
@@ -22,11 +22,14 @@ pub struct Names {
     /// Name `i` is `text[bounds[i]..bounds[i + 1]]`.
     bounds: Vec<usize>,
     ids: HashMap<Fingerprint, NameId>,
+    /// The names of inlined functions. The same text has another id for a function with code of its own.
+    inlined: HashSet<NameId>,
 }
 
 impl Default for Names {
     fn default() -> Self {
-        let mut names = Self { text: String::new(), bounds: vec![0], ids: HashMap::default() };
+        let mut names =
+            Self { text: String::new(), bounds: vec![0], ids: HashMap::default(), inlined: HashSet::default() };
         names.intern(b"???");
         names
     }
@@ -36,6 +39,17 @@ impl Names {
     /// The text of a name. Bytes that were not UTF-8 have become U+FFFD.
     pub fn get(&self, name: NameId) -> &str {
         &self.text[self.bounds[name.index()]..self.bounds[name.index() + 1]]
+    }
+
+    /// Whether it is the name of an inlined function.
+    pub fn is_inlined(&self, name: NameId) -> bool {
+        !self.inlined.is_empty() && self.inlined.contains(&name)
+    }
+
+    pub(crate) fn intern_inlined(&mut self, text: &[u8]) -> NameId {
+        let name = self.intern_hashed(text, Fingerprint::of(text).complement());
+        self.inlined.insert(name);
+        name
     }
 
     /// One more than the largest id.

@@ -15,7 +15,7 @@ use super::spawns::adopt_spawned_processes;
 use super::tally::Tally;
 use super::{About, Error, Part, PartKind, Pattern, Selection, gaps};
 use crate::callgrind::{self, Dump, ErrorKind, Event, Events, FolderPlace, Input, Request, Sink, within_limit};
-use crate::model::{Cost, Detail, Interner};
+use crate::model::{Cost, DebugInfo, Detail, Interner};
 
 /// What keeps parts apart until all are read.
 #[derive(Default, PartialEq, Eq, Hash)]
@@ -45,6 +45,7 @@ struct Collector<'a> {
     events: Vec<(Event, bool)>,
     formulas: Vec<(String, String)>,
     totals: Vec<Cost>,
+    debug_infos: Vec<Arc<DebugInfo>>,
     forks: Forks,
     warnings: Vec<String>,
 }
@@ -80,6 +81,7 @@ fn collect(
         events: Vec::new(),
         formulas: Vec::new(),
         totals: Vec::new(),
+        debug_infos: Vec::new(),
         forks: Forks::default(),
         warnings: Vec::new(),
     };
@@ -89,6 +91,7 @@ fn collect(
             .unwrap_or_default(),
         detail: selection.detail,
         inline_frames: selection.inline_frames,
+        debug_info: selection.debug_info.clone(),
         allow_truncated: selection.allow_truncated,
         pipeline: selection.pipeline,
         progress: selection.progress.clone(),
@@ -107,6 +110,8 @@ impl Sink for Collector<'_> {
         let group = self.group_for(&part, &dump);
         self.parts.push(part);
         let Some(group) = group else { return Ok(()) };
+        let is_new = |info: &&Arc<DebugInfo>| self.debug_infos.last().is_none_or(|last| !Arc::ptr_eq(last, info));
+        self.debug_infos.extend(dump.debug_info.as_ref().filter(is_new).cloned());
         let path = self.inputs[dump.input].0.as_deref();
         if let Err(error) = self.perf_maps.apply(&mut dump, path, interner) {
             self.failure.get_or_insert(error);
@@ -233,7 +238,9 @@ impl Collector<'_> {
         }
         self.warnings.extend(self.forks.warnings());
         let events = common.iter().map(|&event| self.events[event].0.clone()).collect();
-        let about = About { events, formulas: self.formulas, parts: self.parts, warnings: self.warnings };
+        let sources = self.debug_infos.iter().flat_map(|info| &info.sources);
+        let sources = sources.map(|source| (source.path.clone(), source.lines.clone())).collect();
+        let about = About { events, sources, formulas: self.formulas, parts: self.parts, warnings: self.warnings };
         Ok(Collected {
             names: Arc::new(interner.names),
             contexts: Arc::new(interner.contexts),

@@ -65,6 +65,8 @@ pub struct Identity<'a> {
 struct About {
     events: Vec<Event>,
     formulas: Vec<(String, String)>,
+    /// The hash of each line, for the source files that a recording has a digest of.
+    sources: std::collections::BTreeMap<String, Vec<u16>>,
     parts: Vec<Part>,
     warnings: Vec<String>,
 }
@@ -159,6 +161,21 @@ impl Profile {
     /// The text of a name.
     pub fn name(&self, name: NameId) -> &str {
         self.names.get(name)
+    }
+
+    /// Whether it is the name of an inlined function.
+    pub fn is_inlined(&self, name: NameId) -> bool {
+        self.names.is_inlined(name)
+    }
+
+    /// Whether any of its functions is an inlined one.
+    pub fn has_inline_frames(&self) -> bool {
+        self.tally.functions.iter().any(|function| self.is_inlined(function.name))
+    }
+
+    /// A [short hash](crate::model::SourceDigest) of each line of a source file, as it was when the run was recorded.
+    pub fn source_digest(&self, path: &str) -> Option<&[u16]> {
+        self.about.sources.get(path).map(Vec::as_slice)
     }
 
     /// The callers that records are separated by.

@@ -58,6 +58,10 @@ pub struct Part {
     pub selected: bool,
     /// Whether it is cut off.
     pub truncated: bool,
+    /// Whether it was recorded with the addresses of its instructions.
+    pub has_addresses: bool,
+    /// Whether its recording has notes on its binaries and sources.
+    pub has_notes: bool,
     /// Whether nothing was collected in it.
     pub is_empty: bool,
     /// Whether callgrind wrote it, so that valgrind's flags decide what it holds.
@@ -104,6 +108,8 @@ impl Part {
             totals: dump.totals.clone(),
             selected: false,
             truncated: dump.truncated,
+            has_addresses: header.positions.iter().any(|column| column == "instr"),
+            has_notes: dump.has_notes,
             is_empty: dump.is_empty,
             is_from_callgrind: header.producer == Producer::Callgrind || trigger.is_some(),
             trigger: header.trigger.clone(),

@@ -119,6 +119,39 @@ impl<'a> Calls<'a> {
             let outside_cycles = cycles.of(self.tally.records[record].function).is_none().then_some(Level::Outermost);
             *level = by_tree[record].or(outside_cycles).unwrap_or(Level::Unknown);
         }
+        if self.tally.records.len() > self.tally.functions.len() && levels.contains(&Level::Unknown) {
+            self.resolve_by_callers(levels);
+        }
+    }
+
+    /// A function that is not among the callers of any of its records is never nested in itself.
+    ///
+    /// This tells most inlined functions from the few that recur. The search gives up on those with many callers.
+    fn resolve_by_callers(&self, levels: &mut [Level]) {
+        /// Callers that are looked at for one function, and for each call of the profile in all.
+        const MOST_CALLERS: usize = 2000;
+        const EFFORT: usize = 4;
+        let callers = Groups::new(levels.len(), self.pairs.iter().map(|&(_, callee)| callee as usize));
+        let records = Groups::new(self.tally.functions.len(), (0..levels.len()).map(|record| self.function(record)));
+        let mut seen_for = vec![usize::MAX; levels.len()];
+        let mut budget = EFFORT * self.pairs.len() + 100 * MOST_CALLERS;
+        'functions: for function in 0..self.tally.functions.len() {
+            let mut queue = Vec::from_iter(records.of(function).filter(|&record| levels[record] == Level::Unknown));
+            let (unknown, mut next) = (queue.len(), 0);
+            while let Some(&record) = queue.get(next) {
+                next += 1;
+                for caller in callers.of(record).map(|pair| self.pairs[pair].0 as usize) {
+                    if self.function(caller) == function || queue.len() > unknown + MOST_CALLERS || budget == 0 {
+                        continue 'functions;
+                    }
+                    budget -= 1;
+                    if std::mem::replace(&mut seen_for[caller], function) != function {
+                        queue.push(caller);
+                    }
+                }
+            }
+            queue[..unknown].iter().for_each(|&record| levels[record] = Level::Outermost);
+        }
     }
 
     /// The level of each record that has only one way from a root.

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 
 use super::Pattern;
 use crate::callgrind::{Events, Pipeline};
-use crate::model::Detail;
+use crate::model::{DebugInfo, Detail};
 
 /// What to take from the inputs. The default is the first event of all parts, by function.
 #[derive(Clone, Debug, Default)]
@@ -23,8 +23,11 @@ pub struct Selection {
     pub threads: Vec<u64>,
     /// Maps that name JIT code, besides each `perf-PID.map` next to a profile.
     pub perf_maps: Vec<PathBuf>,
-    /// Make a frame of each inlined function that `cfni=` lines name.
+    /// Whether inlined functions count as functions, where a recording's notes, `debug_info` or CodSpeed's `cfni=`
+    /// lines name them.
     pub inline_frames: bool,
+    /// What the binaries say, for the inputs that have no notes of their own.
+    pub debug_info: Option<Arc<DebugInfo>>,
     /// Read what there is of a file that is cut off.
     pub allow_truncated: bool,
     /// How to share out the work.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::id::id;
-use crate::model::{ContextId, Entry, Level, Measurements, NameId, RecordId};
+use crate::model::{ContextId, Entry, InlineInstance, Level, Measurements, NameId, RecordId};
 
 id! {
     /// A function of a [`Profile`](super::Profile).
@@ -37,6 +37,8 @@ pub struct Record {
     pub level: Level,
     /// The nearest callers, as far as they were recorded.
     pub context: ContextId,
+    /// Which inlined copy it is.
+    pub instance: InlineInstance,
 }
 
 #[derive(Clone, Debug)]
@@ -73,15 +75,15 @@ impl Tally {
     }
 
     pub fn entries(&self) -> Vec<Entry> {
-        let entry = |&Record { function, level, context }: &Record| {
+        let entry = |&Record { function, level, context, instance }: &Record| {
             let Function { name, object, file, first_run, lacks_block } = self.functions[function.index()];
-            Entry { object, file, name, level, context, first_run, lacks_block }
+            Entry { object, file, name, level, context, instance, first_run, lacks_block }
         };
         self.records.iter().map(entry).collect()
     }
 
     fn record(&mut self, entry: &Entry) -> RecordId {
-        let &Entry { object, file, name, level, context, first_run, lacks_block } = entry;
+        let &Entry { object, file, name, level, context, instance, first_run, lacks_block } = entry;
         let function = *self.function_ids.entry((object, file, name)).or_insert_with(|| {
             self.functions.push(Function { name, object, file, first_run, lacks_block });
             FunctionId::new(self.functions.len() - 1)
@@ -89,7 +91,7 @@ impl Tally {
         self.functions[function.index()].lacks_block |= lacks_block;
         let earliest = &mut self.functions[function.index()].first_run;
         *earliest = earliest.iter().copied().chain(first_run).min();
-        let record = Record { function, level, context };
+        let record = Record { function, level, context, instance };
         *self.record_ids.entry(record).or_insert_with(|| {
             self.records.push(record);
             RecordId::new(self.records.len() - 1)

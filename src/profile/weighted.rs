@@ -24,7 +24,8 @@ impl Profile {
         }
         let factors = factors(&profiles);
         let (events, formulas) = (first.events.clone(), first.formulas.clone());
-        let mut about = About { events, formulas, parts: Vec::new(), warnings: Vec::new() };
+        let mut about =
+            About { events, formulas, sources: first.sources.clone(), parts: Vec::new(), warnings: Vec::new() };
         let (mut names, mut contexts, mut tally) =
             (Names::default(), Contexts::default(), Tally::empty(first.events.len()));
         let (mut reading, mut moved, mut estimated) = (None, Moved::default(), false);
@@ -66,7 +67,11 @@ struct Moved {
 
 impl Moved {
     fn names(&mut self, from: &Names, into: &mut Names) {
-        self.names = (0..from.count()).map(|name| into.intern(from.get(NameId::new(name)).as_bytes())).collect();
+        let intern = |name| match from.is_inlined(name) {
+            true => into.intern_inlined(from.get(name).as_bytes()),
+            false => into.intern(from.get(name).as_bytes()),
+        };
+        self.names = (0..from.count()).map(NameId::new).map(intern).collect();
     }
 
     fn contexts(&mut self, from: &Contexts, into: &mut Contexts) {
