@@ -349,6 +349,7 @@ impl<S: Sink> Decoder<S> {
         }
         self.check_totals(&body.column_totals, &place);
         let mut totals = body.measure.apply(&body.column_totals, &mut self.buffer)?.to_vec();
+        let debug_info = self.debug_info();
         let NameTables { raw_names, interner, .. } = &mut self.names;
         raw_names.resolve(interner, truncated);
         let (mut part, records) = body.part.finish(self.header.producer, self.request.detail, raw_names, interner);
@@ -361,7 +362,7 @@ impl<S: Sink> Decoder<S> {
         let dump = Dump {
             file: self.file.name.clone(),
             header: self.header.clone(),
-            debug_info: self.debug_info(),
+            debug_info,
             has_notes: self.file.debug_info.is_some(),
             events: self.lack.take().map_or(Ok(body.measure.events), Err),
             input: self.inputs - 1,

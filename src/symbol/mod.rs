@@ -3,6 +3,7 @@
 mod brackets;
 pub(crate) mod demangle;
 mod normalize;
+mod origin;
 pub(crate) mod outline;
 mod path;
 mod pattern;
@@ -15,6 +16,7 @@ pub(crate) use brackets::{is_balanced, is_word_byte};
 pub use demangle::demangle;
 pub(crate) use demangle::{is_address, is_mangled};
 pub(crate) use normalize::normalized_name;
+pub use origin::Origin;
 pub(crate) use path::{base_name, normalized_file_name};
 pub use pattern::Pattern;
 pub(crate) use qualified::{bare_name, is_standard_namespace, owner, untemplated};
