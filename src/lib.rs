@@ -1,6 +1,7 @@
 //! Reads callgrind profiles and turns them into answers and into better binaries.
 //!
 //! ```
+//! # #[cfg(feature = "pictures")] {
 //! use regrind::callgrind::Input;
 //! use regrind::graph::{CallGraph, Stacks};
 //! use regrind::output::flame;
@@ -16,33 +17,55 @@
 //!
 //! let mut svg = Vec::new();
 //! flame::write(&Stacks::new(&profile), &flame::Options::default(), &mut svg)?;
+//! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Data flows one way, and each module uses only those before it: [`callgrind`] reads the format,
-//! [`profile`] adds up what was selected, [`graph`] follows the calls, [`binary`] finds the profiled
-//! code in an executable, [`layout`] orders plain sizes and weights, [`plan`] decides what to change in
-//! a binary, and [`output`] writes the answers.
+//! To go through a file line by line without building a profile, use [`callgrind::Reader`].
 //!
-//! With `default-features = false` the crate has none of the command line's dependencies, and lacks the
-//! modules that need them: `record`, which runs valgrind, and its helpers `paths` and `signals`.
+//! Data flows one way, and each module uses only those before it: [`symbol`] knows function names, [`model`] holds
+//! the tables of costs, [`callgrind`] reads the format, [`profile`] adds up what was selected, and [`graph`] follows
+//! the calls. `binary` finds the profiled code in an executable, `layout` orders plain sizes and weights, `optimize`
+//! decides what to change in a binary, and [`output`] writes the answers.
+//!
+//! # Features
+//!
+//! | feature | what it adds |
+//! |---|---|
+//! | none (`default-features = false`) | reading, the model, the call graph, and folded stacks |
+//! | `pictures` | flamegraphs, Graphviz, speedscope and pprof, in [`output`] |
+//! | `binaries` | the modules `binary`, `layout` and `optimize` |
+//! | `cli` (the default) | both of those, and the `regrind` command |
 
-pub mod binary;
+// Some helpers of the shared modules serve only a feature. The build with all features finds what is really unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 pub mod callgrind;
 pub mod graph;
 mod groups;
 mod id;
-pub mod layout;
 pub mod model;
 pub mod output;
 mod parallel;
-#[cfg(feature = "cli")]
-pub mod paths;
-pub mod plan;
 pub mod profile;
+pub mod symbol;
+#[doc(hidden)]
+pub mod text;
+
+#[cfg(feature = "binaries")]
+pub mod binary;
+#[cfg(feature = "binaries")]
+pub mod layout;
+#[cfg(feature = "binaries")]
+pub mod optimize;
+
+// These are public only so that the command can reach them.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod paths;
 #[cfg(all(unix, feature = "cli"))]
+#[doc(hidden)]
 pub mod record;
 #[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod signals;
-pub mod symbol;
-pub mod text;

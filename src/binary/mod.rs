@@ -1,56 +1,39 @@
 //! ELF executables and libraries, and a profile in terms of their symbols.
+//!
+//! [`Binary`] is the file, [`Execution`] is what a profile says of its symbols, and [`InputSections`] are the parts that a
+//! linker can move.
 
-mod address_map;
-mod addresses;
-pub mod archive;
-mod calls;
-mod code;
-mod code_size;
-mod coverage;
-mod disassembler;
-mod elf;
+// Each of these modules uses only those before it.
 mod error;
-mod exception_tables;
-mod execution;
-mod inlined;
-mod link_map;
-mod linkage;
-mod links;
-mod matching;
-mod names;
-mod origin;
-mod pieces;
-mod placement;
-mod processor;
-mod references;
-mod roles;
-mod symbols;
-mod toolchain;
-mod trace;
 
-pub use crate::symbol::demangle;
-pub use address_map::{AddressMap, MappedBlock};
+mod addresses;
+
+mod elf;
+
+mod code;
+
+mod matching;
+
+mod dwarf;
+
+mod link_map;
+
+mod input_sections;
+
+pub mod archive;
+
 pub use addresses::{Addresses, Transfer};
 pub(crate) use addresses::{sum_by_key, within};
-pub use calls::SymbolCall;
-pub use code_size::code_size;
-pub use coverage::{Coverage, Method};
-pub(crate) use disassembler::Disassembler;
-pub use elf::{Architecture, Binary, Section};
+pub(crate) use code::{CrossReference, CrossReferences, Disassembler, Target};
+pub use code::{Disassembly, Exit, FunctionParts, Instruction, Reference, ReferenceKind};
+pub(crate) use dwarf::{ExceptionTables, Inlined, LandingPad};
+pub(crate) use elf::Linkage;
+pub use elf::{
+    AddressMap, Alias, Architecture, Binary, Binding, Linker, MappedBlock, Section, SectionKind, Symbol, SymbolId,
+    Toolchain, code_size,
+};
 pub use error::Error;
-pub(crate) use exception_tables::{ExceptionTables, LandingPad};
-pub use execution::{Execution, FunctionSymbols, Usage};
-pub(crate) use inlined::Inlined;
-pub(crate) use inlined::bare_name;
-pub use link_map::{InputSection, LinkMap};
-pub(crate) use linkage::Linkage;
-pub(crate) use links::{Link, Links, Target};
-pub use matching::MatchOptions;
-pub(crate) use names::{is_address, stem};
-pub(crate) use origin::is_library;
-pub use pieces::{Kind, Piece, PieceId, Pieces, text_sections};
-pub use references::{Reference, ReferenceKind};
-pub(crate) use roles::owner;
-pub use symbols::{Alias, Binding, Symbol, SymbolId};
-pub use toolchain::{Linker, Toolchain};
-pub use trace::{Body, Exit, Step, Trace};
+pub use input_sections::{InputSection, InputSectionId, InputSections, text_sections};
+pub use link_map::{LinkMap, MapEntry};
+pub(crate) use matching::is_library;
+pub use matching::{Coverage, Execution, FunctionSymbols, MatchOptions, Method, SymbolCall, Usage};

@@ -107,10 +107,13 @@ impl<W: Write> Writer<'_, W> {
     fn costs(&mut self, start: &str, costs: &[Cost]) -> io::Result<()> {
         self.out.write_all(start.as_bytes())?;
         let needed = costs.iter().rposition(|&cost| cost != 0).unwrap_or(0) + 1;
-        let mut digits = itoa::Buffer::new();
         for &cost in costs.iter().take(needed) {
-            self.out.write_all(b" ")?;
-            self.out.write_all(digits.format(cost).as_bytes())?;
+            // Nearly every cost fits 64 bits, which are much quicker to print.
+            match u64::try_from(cost) {
+                Ok(0) => self.out.write_all(b" 0")?,
+                Ok(cost) => write!(self.out, " {cost}")?,
+                Err(_) => write!(self.out, " {cost}")?,
+            }
         }
         writeln!(self.out)
     }

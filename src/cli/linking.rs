@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use regrind::binary::{Binary, Execution, Linker, Pieces, Toolchain};
-use regrind::output::linker::{Fit, Format, Order, cargo_rustc, shell_word};
+use regrind::binary::{Binary, Execution, InputSections, Linker, Toolchain};
+use regrind::optimize::linker::{Fit, Format, cargo_rustc, shell_word};
+use regrind::optimize::order::file::Order;
 
 use super::destination::{Destination, replace};
 use super::messages;
@@ -26,7 +27,7 @@ pub fn require_linkable(format: Format, binary: &Binary) -> Result<()> {
 }
 
 /// Warns of code that a linker cannot move function by function.
-pub fn warn_of_shared_sections(binary: &Binary, execution: &Execution, pieces: &Pieces) {
+pub fn warn_of_shared_sections(binary: &Binary, execution: &Execution, pieces: &InputSections) {
     let shared = pieces.shared_fraction(execution);
     if shared > NOTABLE_SHARING {
         let on_link_line = if binary.has_gcc_lto() { ", under gcc's LTO on the link line too," } else { "" };
@@ -116,13 +117,19 @@ fn advise(compile: &str, cc: &str, rustc: &str, binary: Option<&Binary>) {
 }
 
 /// How much of the script, order or folder at `path` still fits.
-pub fn fit(path: &Path, binary: &Binary, execution: &Execution, pieces: &Pieces) -> Result<String> {
+pub fn fit(path: &Path, binary: &Binary, execution: &Execution, pieces: &InputSections) -> Result<String> {
     let path = if path.is_dir() { path.join("order.txt") } else { path.into() };
     let text = regrind::text::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(format!("{}: {}", path.display(), Fit::of(&text, binary, execution, pieces)))
 }
 
-pub fn check(path: &Path, binary: &Binary, execution: &Execution, pieces: &Pieces, to: &Destination) -> Result<()> {
+pub fn check(
+    path: &Path,
+    binary: &Binary,
+    execution: &Execution,
+    pieces: &InputSections,
+    to: &Destination,
+) -> Result<()> {
     to.spare([path])?;
     let fit = fit(path, binary, execution, pieces)?;
     to.write(|out| writeln!(out, "{fit}"))

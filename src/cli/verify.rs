@@ -7,7 +7,7 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use regrind::binary::code_size;
-use regrind::output::linker::{self, TRAP_MESSAGE};
+use regrind::optimize::trim::{self, TRAP_MESSAGE};
 
 use super::destination::replace;
 
@@ -113,7 +113,7 @@ fn link_and_find_output(link: &str, folder: &str) -> Result<Option<PathBuf>> {
     let dependencies = scratch.path().join("link.d");
     let response_path = Path::new(folder).join("link.rsp");
     let response = std::fs::read_to_string(&response_path)?;
-    let option = linker::dependency_file_option(&dependencies.to_string_lossy());
+    let option = trim::dependency_file_option(&dependencies.to_string_lossy());
     replace(&response_path, |out| write!(out, "{response}{option}"))?;
     let linked = run_link(link);
     replace(&response_path, |out| write!(out, "{response}"))?;

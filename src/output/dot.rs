@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use super::escape::printable;
-use super::table::{grouped, percent};
+use super::numbers::{grouped, percent};
 use crate::graph::{CallGraph, Edge, Figure};
 use crate::model::Cost;
 use crate::profile::{FunctionId, Profile};

@@ -1,19 +1,33 @@
-//! Everything that is written for people or for other tools.
+//! What people and viewers read: flamegraphs, call graphs and exports.
 
-pub mod annotate;
-pub mod bolt;
-pub mod clusters;
-mod document;
-pub mod dot;
 mod escape;
-pub mod flame;
 pub mod folded;
-pub mod linker;
-mod markdown;
+mod numbers;
+
+#[cfg(feature = "pictures")]
+pub mod dot;
+#[cfg(feature = "pictures")]
+pub mod flame;
+#[cfg(feature = "pictures")]
 pub mod pprof;
+#[cfg(feature = "pictures")]
 pub mod speedscope;
+
+// The command's tables and listings are no part of the library's interface.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod annotate;
+#[cfg(feature = "cli")]
+mod document;
+#[cfg(feature = "cli")]
+mod markdown;
+#[cfg(feature = "cli")]
 mod table;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod views;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
 pub use document::{Document, Format};
 pub use escape::printable;

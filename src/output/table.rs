@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::document::{Cell, Column, Document, Sheet, Style};
 use super::escape::printable;
+pub(super) use super::numbers::{grouped, percent, signed};
 use crate::model::Cost;
 use crate::symbol::shorten;
 use crate::symbol::{base_name, demangle};
@@ -118,19 +119,4 @@ fn squeeze(columns: &mut [Laid], width: usize) {
         };
         widest.width -= 1;
     }
-}
-
-pub(super) fn percent(part: Cost, whole: Cost) -> f64 {
-    100.0 * part as f64 / whole as f64
-}
-
-/// `1234567` as `1,234,567`.
-pub(super) fn grouped(value: Cost) -> String {
-    let digits = value.unsigned_abs().to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{}{}", if value < 0 { "-" } else { "" }, groups.join(","))
-}
-
-pub(super) fn signed(value: Cost) -> String {
-    format!("{}{}", if value > 0 { "+" } else { "" }, grouped(value))
 }

@@ -9,6 +9,7 @@ mod path;
 mod pattern;
 mod qualified;
 mod respelling;
+#[cfg(feature = "pictures")]
 mod shorten;
 pub(crate) mod suffix;
 
@@ -21,5 +22,6 @@ pub(crate) use path::{base_name, normalized_file_name};
 pub use pattern::Pattern;
 pub(crate) use qualified::{bare_name, is_standard_namespace, owner, untemplated};
 pub(crate) use respelling::pair_respellings;
+#[cfg(feature = "pictures")]
 pub(crate) use shorten::shorten;
 pub(crate) use suffix::stem;

@@ -1,6 +1,7 @@
 //! Reading binaries.
 
-use regrind::binary::{Architecture, Binary, Binding, Execution, LinkMap, MatchOptions, demangle};
+use regrind::binary::{Architecture, Binary, Binding, Execution, LinkMap, MatchOptions};
+use regrind::symbol::demangle;
 
 use crate::lab::{ADDRESSES, build, jobs, lab, matched, only, program, record, usage};
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use regrind::binary::{Binary, Error, Execution, MatchOptions, SymbolId, Usage, demangle};
+use regrind::binary::{Binary, Error, Execution, MatchOptions, SymbolId, Usage};
 use regrind::callgrind::Input;
 use regrind::model::Detail;
 use regrind::profile::{Profile, Selection};
+use regrind::symbol::demangle;
 
 use crate::support::{Scratch, require, tool};
 

@@ -1,6 +1,6 @@
 //! The maps of the real linkers.
 
-use regrind::binary::{Binary, Kind, LinkMap, Pieces};
+use regrind::binary::{Binary, InputSections, LinkMap, SectionKind};
 
 use crate::lab::{lab, only};
 use crate::support::{Scratch, tool};
@@ -22,7 +22,7 @@ fn link(lab: &Scratch, environment: &str, linker: &str) -> Binary {
 #[track_caller]
 fn places_the_sections(binary: &Binary, map: &str) {
     let map = LinkMap::open(map).unwrap();
-    let pieces = Pieces::new(binary, Some(&map)).unwrap();
+    let pieces = InputSections::new(binary, Some(&map)).unwrap();
     for (function, section) in [("wide", ".text.wide"), ("main", ".text.startup.main")] {
         let symbol = binary.symbol(only(binary, function));
         let piece = pieces.get(pieces.at(symbol.address).unwrap());
@@ -30,7 +30,9 @@ fn places_the_sections(binary: &Binary, map: &str) {
         assert_eq!((&*piece.section, piece.object), (section, Some("app.o")));
     }
     let is_string = |address, size| binary.bytes(address, size).unwrap().windows(8).any(|text| text == b"a string");
-    assert!(pieces.iter().any(|(_, it)| it.kind == Kind::ReadOnly && it.pooled && is_string(it.address, it.size)));
+    assert!(
+        pieces.iter().any(|(_, it)| it.kind == SectionKind::ReadOnly && it.pooled && is_string(it.address, it.size))
+    );
 }
 
 #[test]

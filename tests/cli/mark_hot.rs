@@ -199,7 +199,9 @@ fn a_damaged_byte_gives_an_error_or_a_copy() {
         let mut data = whole.clone();
         data[at] = byte;
         let copy = Archive::parse("lib.a".as_ref(), &data).and_then(|archive| {
-            archive.renamed(&regrind::plan::mark_hot(&archive, &archive.functions_named(&["work"]), &[]).names)
+            archive.renamed(
+                &regrind::optimize::mark_hot::mark_hot(&archive, &archive.functions_named(&["work"]), &[]).names,
+            )
         });
         match copy {
             Ok(copy) => assert!(copy.len() >= data.len()),

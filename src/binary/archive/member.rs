@@ -3,8 +3,8 @@
 use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, Sym};
 use object::{LittleEndian as LE, SectionIndex, elf};
 
-use super::{Archive, BITCODE, Contents, Definition, ELF, Failure, InputSection, InputSectionId, Target};
-use crate::binary::symbols::unversioned;
+use super::{Archive, BITCODE, Contents, Definition, ELF, Failure, MemberSection, MemberSectionId, RelocationTarget};
+use crate::binary::elf::unversioned;
 
 pub(super) type Header = elf::FileHeader64<LE>;
 
@@ -31,8 +31,9 @@ pub(super) fn read<'a>(archive: &mut Archive<'a>, member: usize, data: &'a [u8])
         if header.sh_flags(LE).contains(elf::SHF_ALLOC) {
             let name = text(table.section_name(LE, header)?);
             let (size, contents) = (header.sh_size(LE), contents(header, name));
-            ids[index] = Some(InputSectionId::new(archive.sections.len()));
-            let section = InputSection { name, size, contents, names_group: false, targets: Vec::new(), member, index };
+            ids[index] = Some(MemberSectionId::new(archive.sections.len()));
+            let section =
+                MemberSection { name, size, contents, names_group: false, targets: Vec::new(), member, index };
             archive.sections.push(section);
         }
     }
@@ -44,7 +45,7 @@ pub(super) fn read<'a>(archive: &mut Archive<'a>, member: usize, data: &'a [u8])
     for (index, symbol) in symbols.enumerate() {
         let name = unversioned(text(symbols.symbol_name(LE, symbol)?));
         let (section, local) = (symbols.symbol_section(LE, symbol, index)?.and_then(id), symbol.is_local());
-        targets.push(if local { section.map(Target::Section) } else { Some(Target::Global(name)) });
+        targets.push(if local { section.map(RelocationTarget::Section) } else { Some(RelocationTarget::Global(name)) });
         namesakes.push(section.filter(|_| symbol.st_type() == elf::STT_SECTION));
         // `$x` and `$d` only tell Arm code from data.
         let is_label = name.is_empty() || name.starts_with(".L") || local && name.starts_with('$');

@@ -1,10 +1,10 @@
 //! Static archives and object files: their sections, and copies with some sections renamed.
 
 mod container;
-mod hollow;
 mod member;
 mod ran;
 mod rename;
+mod stub_patch;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -16,7 +16,7 @@ use object::archive::{MAGIC, THIN_MAGIC};
 use super::Error;
 use crate::id::id;
 use container::Container;
-pub(crate) use hollow::{Hollow, StubTable};
+pub(crate) use stub_patch::{StubPatch, StubTable};
 
 const ELF: &[u8] = b"\x7fELF";
 /// Bare, and in Apple's wrapper.
@@ -24,7 +24,7 @@ const BITCODE: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
 id! {
     /// A section of any member of an [`Archive`].
-    pub InputSectionId
+    pub MemberSectionId
 }
 
 id! {
@@ -47,7 +47,7 @@ pub enum Contents {
 
 /// A section that is loaded into memory, before it is linked.
 #[derive(Clone, Debug)]
-pub struct InputSection<'a> {
+pub struct MemberSection<'a> {
     /// Empty if it is not UTF-8.
     pub name: &'a str,
     /// Its bytes.
@@ -57,7 +57,7 @@ pub struct InputSection<'a> {
     /// Whether its name is the signature of a COMDAT group, which other objects must agree on.
     pub names_group: bool,
     /// What its relocations refer to. Empty for [`Contents::Other`].
-    pub targets: Vec<Target<'a>>,
+    pub targets: Vec<RelocationTarget<'a>>,
     member: usize,
     /// Its place in the member's section table.
     index: usize,
@@ -65,9 +65,9 @@ pub struct InputSection<'a> {
 
 /// What a relocation refers to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target<'a> {
+pub enum RelocationTarget<'a> {
     /// A section of the same member.
-    Section(InputSectionId),
+    Section(MemberSectionId),
     /// A name that any member may define.
     Global(&'a str),
 }
@@ -78,7 +78,7 @@ pub struct Definition<'a> {
     /// The name as the linker knows it, less any `@VERSION`.
     pub name: &'a str,
     /// Where it is.
-    pub section: InputSectionId,
+    pub section: MemberSectionId,
     /// Whether only its own member can refer to it.
     pub local: bool,
     /// For a local name, the source file that the symbol table lists it under.
@@ -91,7 +91,7 @@ pub struct Archive<'a> {
     path: PathBuf,
     data: &'a [u8],
     container: Option<Container<'a>>,
-    sections: Vec<InputSection<'a>>,
+    sections: Vec<MemberSection<'a>>,
     definitions: Vec<Definition<'a>>,
     warnings: Vec<String>,
 }
@@ -151,12 +151,12 @@ impl<'a> Archive<'a> {
     }
 
     /// The sections of all members.
-    pub fn sections(&self) -> impl ExactSizeIterator<Item = (InputSectionId, &InputSection<'a>)> {
-        self.sections.iter().enumerate().map(|(index, section)| (InputSectionId::new(index), section))
+    pub fn sections(&self) -> impl ExactSizeIterator<Item = (MemberSectionId, &MemberSection<'a>)> {
+        self.sections.iter().enumerate().map(|(index, section)| (MemberSectionId::new(index), section))
     }
 
     /// One section.
-    pub fn section(&self, id: InputSectionId) -> &InputSection<'a> {
+    pub fn section(&self, id: MemberSectionId) -> &MemberSection<'a> {
         &self.sections[id.index()]
     }
 
@@ -176,7 +176,7 @@ impl<'a> Archive<'a> {
     }
 
     /// A copy of the file in which these sections have these names.
-    pub fn renamed(&self, names: &[(InputSectionId, String)]) -> Result<Vec<u8>, Error> {
+    pub fn renamed(&self, names: &[(MemberSectionId, String)]) -> Result<Vec<u8>, Error> {
         let mut by_member = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (id, name) in names {
             let section = self.section(*id);
@@ -197,13 +197,13 @@ impl<'a> Archive<'a> {
 /// A copy of an object or archive in which these functions, by member, jump into the table of stubs.
 pub(crate) fn hollowed(
     path: &Path,
-    wanted: &BTreeMap<Option<&str>, Vec<Hollow>>,
+    wanted: &BTreeMap<Option<&str>, Vec<StubPatch>>,
     table: StubTable,
 ) -> Result<Vec<u8>, Error> {
     let data = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
     let member =
         |name: Option<&str>, bytes: &[u8]| match wanted.get(&name).filter(|_| member::obstacle(bytes).is_none()) {
-            Some(functions) => hollow::functions(bytes, functions, table),
+            Some(functions) => stub_patch::functions(bytes, functions, table),
             None => Ok(bytes.to_vec()),
         };
     let copy = || {

@@ -1,13 +1,13 @@
 //! Which functions of an archive ran.
 
 use super::{Archive, Contents, Definition, DefinitionId};
-use crate::binary::{Alias, Binary, Binding, Execution, names};
+use crate::binary::{Alias, Binary, Binding, Execution, matching};
 
 impl<'a> Archive<'a> {
     /// The functions that a profile may mean by these names, raw or demangled.
     pub fn functions_named(&self, names: &[&str]) -> Vec<DefinitionId> {
         let (ids, raw): (Vec<_>, Vec<_>) = self.functions().map(|(id, function)| (id, function.name)).unzip();
-        ids.into_iter().zip(names::meant(&raw, names)).filter_map(|(id, meant)| meant.then_some(id)).collect()
+        ids.into_iter().zip(matching::meant(&raw, names)).filter_map(|(id, meant)| meant.then_some(id)).collect()
     }
 
     /// The functions that ran in a binary that was linked with this archive.

@@ -1,6 +1,6 @@
 //! The map of GNU ld, which gold imitates.
 
-use super::{InputSection, Line, STRING_POOL, first_word, hex};
+use super::{Line, MapEntry, STRING_POOL, first_word, hex};
 
 /// A section's name, which stands one blank in for an input section.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ pub(super) fn parse<'a>(lines: impl Iterator<Item = &'a str>, mut report: impl F
         let object = Some(object.trim_start()).filter(|object| !object.is_empty());
         report(match name {
             Name::Output(name) => Line::Output { name, address, size },
-            Name::Input(name) => Line::Input(InputSection { address, size, name, object }),
+            Name::Input(name) => Line::Input(MapEntry { address, size, name, object }),
         });
     }
 }

@@ -1,6 +1,6 @@
 //! The map of lld.
 
-use super::{InputSection, Line, first_word, hex};
+use super::{Line, MapEntry, first_word, hex};
 
 /// An input section stands this far to the right of an output section, and a symbol twice as far.
 const INDENT: &str = "        ";
@@ -26,5 +26,5 @@ pub(super) fn named(address: u64, size: u64, name: &str) -> Option<Line<'_>> {
     }
     let (object, name) = input.strip_suffix(')')?.split_once(":(")?;
     let object = Some(object).filter(|&object| object != "<internal>");
-    Some(Line::Input(InputSection { address, size, name, object }))
+    Some(Line::Input(MapEntry { address, size, name, object }))
 }

@@ -1,4 +1,4 @@
-//! Link maps, which tell which input section of which object lies where.
+//! CrossReference maps, which tell which input section of which object lies where.
 
 mod gnu;
 mod lld;
@@ -20,7 +20,7 @@ pub struct LinkMap {
 
 /// A section of an object file, as it was linked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct InputSection<'a> {
+pub struct MapEntry<'a> {
     /// Its link-time address.
     pub address: u64,
     /// Its bytes.
@@ -34,7 +34,7 @@ pub struct InputSection<'a> {
 #[derive(Clone, Copy)]
 enum Line<'a> {
     Output { name: &'a str, address: u64, size: u64 },
-    Input(InputSection<'a>),
+    Input(MapEntry<'a>),
 }
 
 impl LinkMap {
@@ -48,7 +48,7 @@ impl LinkMap {
     }
 
     /// The input sections that have bytes in `binary`, by rising address. A map of another link is refused.
-    pub fn input_sections(&self, binary: &Binary) -> Result<Vec<InputSection<'_>>, Error> {
+    pub fn input_sections(&self, binary: &Binary) -> Result<Vec<MapEntry<'_>>, Error> {
         let unsupported = |cause: String| Error::Unsupported { path: self.path.clone(), cause };
         let (mut inputs, mut inside, mut confirmed, mut differing) = (Vec::new(), false, false, None);
         let mut is_map = false;
@@ -78,7 +78,7 @@ impl LinkMap {
         }
         inputs.sort_by_key(|input| input.address);
         // Another order of the same functions has the same sections, but other addresses in them.
-        let moved = |input: &&InputSection| {
+        let moved = |input: &&MapEntry| {
             let mut named =
                 input.name.strip_prefix(".text.").into_iter().flat_map(|name| binary.symbols_named(name)).peekable();
             named.peek().is_some()

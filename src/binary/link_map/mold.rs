@@ -1,6 +1,6 @@
 //! The map of mold, which is lld's with other columns of numbers.
 
-use super::{InputSection, Line, STRING_POOL, hex, lld};
+use super::{Line, MapEntry, STRING_POOL, hex, lld};
 
 /// The columns have no blanks between them, so a wide alignment touches the size.
 const ADDRESS_WIDTH: usize = 18;
@@ -13,7 +13,7 @@ pub(super) fn parse<'a>(lines: impl Iterator<Item = &'a str>, mut report: impl F
         if let Line::Output { name, address, size } = line
             && [".rodata.str", ".rodata.cst"].iter().any(|pool| name.starts_with(pool))
         {
-            report(Line::Input(InputSection { address, size, name: STRING_POOL, object: None }));
+            report(Line::Input(MapEntry { address, size, name: STRING_POOL, object: None }));
         }
     }
 }

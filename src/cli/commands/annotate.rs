@@ -2,11 +2,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::{Architecture, Body};
+use regrind::binary::{Architecture, FunctionParts};
 use regrind::graph::{FileCosts, FunctionSet};
 use regrind::model::Detail;
+use regrind::optimize;
 use regrind::output::annotate::{Annotation, Disassembly, Listing, Sources};
-use regrind::plan;
 use regrind::profile::{Pattern, Profile};
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
@@ -99,14 +99,14 @@ impl Annotate {
     }
 
     fn instructions(&self, Matched { profile, binary, execution }: &Matched, sources: &Sources) -> Result<()> {
-        ensure!(binary.architecture() == Architecture::X86_64, plan::Error::NeedsX86("disassembly"));
-        let addresses = plan::addresses(profile, binary, execution)?;
+        ensure!(binary.architecture() == Architecture::X86_64, optimize::Error::NeedsX86("disassembly"));
+        let addresses = optimize::addresses(profile, binary, execution)?;
         let (wanted, mut chosen) =
             (self.source.select.wanted(profile, None, &self.focus)?, vec![false; binary.symbols().len()]);
         let symbols =
             profile.functions().filter(|&(id, _)| wanted.contains(id)).flat_map(|(id, _)| execution.functions.of(id));
         symbols.for_each(|symbol| chosen[symbol.index()] = true);
-        let mut bodies = Body::all(binary);
+        let mut bodies = FunctionParts::all(binary);
         bodies.retain(|body| body.parts.iter().any(|part| chosen[part.index()]));
         ensure!(!bodies.is_empty(), "no function that matches --focus is in {}", binary.path().display());
         let mut disassembly =

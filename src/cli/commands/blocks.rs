@@ -3,12 +3,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::{AddressMap, demangle};
+use regrind::binary::AddressMap;
 use regrind::layout::blocks;
-use regrind::output::clusters::{self, Clusters};
-use regrind::output::{bolt, views};
-use regrind::plan::blocks::{Branches, Layout, TextGraph};
+use regrind::optimize::blocks::clusters::{self, Clusters};
+use regrind::optimize::blocks::{Branches, Layout, TextGraph, bolt};
+use regrind::output::views;
 use regrind::profile::Pattern;
+use regrind::symbol::demangle;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};

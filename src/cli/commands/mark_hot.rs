@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use regrind::binary::archive::{Archive, DefinitionId};
-use regrind::plan::{self, Marks};
+use regrind::optimize::mark_hot::{HotSections, mark_hot};
 use regrind::profile::Pattern;
 
 use crate::cli::destination::Destination;
@@ -41,8 +41,8 @@ impl MarkHot {
         self.destination.spare([path.as_path()])?;
         let data = std::fs::read(&path).with_context(|| path.display().to_string())?;
         let archive = Archive::parse(&path, &data)?;
-        let Marks { names, code, data, cooled, warnings } =
-            plan::mark_hot(&archive, &self.functions_run(&archive)?, &self.exclude);
+        let HotSections { names, code, data, cooled, warnings } =
+            mark_hot(&archive, &self.functions_run(&archive)?, &self.exclude);
         archive.warnings().iter().chain(&warnings).for_each(|warning| messages::warning(warning));
         let copy = archive.renamed(&names)?;
         self.destination.write(|out| out.write_all(&copy))?;

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::{LinkMap, Pieces};
+use regrind::binary::{InputSections, LinkMap};
 use regrind::graph::CallGraph;
-use regrind::output::{linker, views};
-use regrind::plan;
+use regrind::optimize::{linker, order};
+use regrind::output::views;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
@@ -91,7 +91,7 @@ impl Order {
 
     fn order_symbols(&self, Matched { profile, binary, execution }: &Matched) -> Result<()> {
         let map = self.map.as_ref().map(LinkMap::open).transpose()?;
-        let pieces = Pieces::new(binary, map.as_ref())?;
+        let pieces = InputSections::new(binary, map.as_ref())?;
         if let Some(old) = &self.check {
             return linking::check(old, binary, execution, &pieces, &self.destination);
         }
@@ -101,7 +101,7 @@ impl Order {
                 "the profile lacks the program's start-up and I/O, as a benchmark's does; the prediction leaves them out",
             );
         }
-        let order = || plan::order_sections(binary, execution, &pieces, self.algorithm.into());
+        let order = || order::order_sections(binary, execution, &pieces, self.algorithm.into());
         match self.output() {
             Output::Rows(format) => {
                 let (limit, whole) = (self.limit.rows(format), format == RowFormat::Json);
@@ -111,7 +111,7 @@ impl Order {
             Output::Linker(format) => {
                 linking::require_linkable(format, binary)?;
                 let symbols = if format == linker::Format::CallGraph { Vec::new() } else { order()?.symbols };
-                let order = linker::Order::of_symbols(binary, execution, &symbols);
+                let order = order::file::Order::of_symbols(binary, execution, &symbols);
                 linking::write(&order, format, Some(binary), &self.destination)
             }
         }
@@ -123,15 +123,15 @@ impl Order {
             Output::Rows(format) => {
                 let wanted = self.source.select.wanted(profile, None, &[])?;
                 let wanted = Vec::from_iter(profile.functions().map(|(id, _)| wanted.contains(id)));
-                let (algorithm, order) = plan::order_functions(profile, &wanted, self.algorithm.into())?;
+                let (algorithm, order) = order::order_functions(profile, &wanted, self.algorithm.into())?;
                 let document =
                     views::order(profile, &CallGraph::new(profile), algorithm, &order, self.limit.rows(format));
                 self.destination.document(&document, format)
             }
             Output::Linker(format) => {
-                let wanted = linker::linkable(profile, self.source.select.objects(profile)?.as_ref())?;
-                let (_, order) = plan::order_functions(profile, &wanted, self.algorithm.into())?;
-                linking::write(&linker::Order::of_functions(profile, &order), format, None, &self.destination)
+                let wanted = order::file::linkable(profile, self.source.select.objects(profile)?.as_ref())?;
+                let (_, order) = order::order_functions(profile, &wanted, self.algorithm.into())?;
+                linking::write(&order::file::Order::of_functions(profile, &order), format, None, &self.destination)
             }
         }
     }
@@ -150,14 +150,14 @@ impl Order {
     }
 }
 
-impl From<Algorithm> for plan::Algorithm {
+impl From<Algorithm> for order::Algorithm {
     fn from(algorithm: Algorithm) -> Self {
         match algorithm {
-            Algorithm::Auto => plan::Algorithm::Auto,
-            Algorithm::Ph => plan::Algorithm::PettisHansen,
-            Algorithm::C3 => plan::Algorithm::C3,
-            Algorithm::Startup => plan::Algorithm::Startup,
-            Algorithm::Pages => plan::Algorithm::Pages,
+            Algorithm::Auto => order::Algorithm::Auto,
+            Algorithm::Ph => order::Algorithm::PettisHansen,
+            Algorithm::C3 => order::Algorithm::C3,
+            Algorithm::Startup => order::Algorithm::Startup,
+            Algorithm::Pages => order::Algorithm::Pages,
         }
     }
 }

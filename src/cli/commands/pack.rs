@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::{LinkMap, Pieces};
-use regrind::output::linker;
+use regrind::binary::{InputSections, LinkMap};
+use regrind::optimize::linker;
+use regrind::optimize::pack;
 use regrind::output::{Format, views};
-use regrind::plan::pack;
 use regrind::profile::Pattern;
 
 use super::order::Algorithm;
@@ -68,7 +68,7 @@ impl Pack {
         let Matched { binary, execution, .. } =
             &self.matching.require(&self.source, &self.weighting, &self.destination)?;
         let map = self.map.as_ref().map(LinkMap::open).transpose()?;
-        let pieces = Pieces::new(binary, map.as_ref())?;
+        let pieces = InputSections::new(binary, map.as_ref())?;
         if let Some(old) = &self.check {
             return linking::check(old, binary, execution, &pieces, &self.destination);
         }
@@ -90,14 +90,14 @@ impl Pack {
         }
         match self.format {
             PackFormat::Script => linking::write_text(
-                &linker::script(binary, &packing, !self.split_text),
+                &pack::script(binary, &packing, !self.split_text),
                 linker::Format::Script,
                 linking::WITH_SECTIONS,
                 Some(binary),
                 &self.destination,
             ),
             PackFormat::Lld => linking::write_folder(&self.destination, linking::WITH_SECTIONS, binary, |folder| {
-                linker::lld_files(binary, &packing, folder)
+                pack::lld_files(binary, &packing, folder)
             }),
         }
     }

@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use regrind::output::linker::shell_word;
+use regrind::optimize::linker::shell_word;
 use regrind::record::{self, Daemons, Options, Purpose, Recording};
 
 use crate::cli::{FAILED, messages};

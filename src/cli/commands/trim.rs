@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use regrind::binary::{LinkMap, Linker};
-use regrind::output::linker::{self, InputCopy, shell_word};
+use regrind::optimize::linker::{self, shell_word};
+use regrind::optimize::trim::{self, Disposition, InputCopy, Keep, Reachability, Removal};
 use regrind::output::views;
-use regrind::plan::trim::{self, Fate, Keep, Removal, Survey};
 use regrind::profile::Pattern;
 
 use crate::cli::destination::{Destination, Limit, RowFormat, replace};
@@ -79,7 +79,7 @@ impl Trim {
             }
             None => {}
         }
-        let survey = Survey::new(binary, execution, self.map.as_ref().map(LinkMap::open).transpose()?.as_ref())?;
+        let survey = Reachability::new(binary, execution, self.map.as_ref().map(LinkMap::open).transpose()?.as_ref())?;
         let keep = Keep { patterns: self.keep.clone(), lines: self.kept_lines()? };
         match self.format {
             Format::Table => self.report(&survey, &keep, RowFormat::Table)?,
@@ -119,10 +119,10 @@ impl Trim {
     }
 
     fn can_be_copied(&self, object: &str) -> bool {
-        linker::input_file(object).is_some_and(|(file, _)| self.find_input(file).is_some())
+        trim::input_file(object).is_some_and(|(file, _)| self.find_input(file).is_some())
     }
 
-    fn warn_of_missing_inputs(&self, survey: &Survey) {
+    fn warn_of_missing_inputs(&self, survey: &Reachability) {
         if !self.locals {
             return;
         }
@@ -133,16 +133,16 @@ impl Trim {
                 "local functions stay in {} of the objects, such as {first}, which are gone or have one of {} in \
                  their paths",
                 missing.len(),
-                linker::UNMAPPABLE_LETTERS
+                trim::UNMAPPABLE_LETTERS
             ));
         }
     }
 
-    fn removal<'a>(&self, survey: &Survey<'a>, keep: &Keep) -> Removal<'a> {
+    fn removal<'a>(&self, survey: &Reachability<'a>, keep: &Keep) -> Removal<'a> {
         survey.removal(keep, |object| self.can_be_copied(object))
     }
 
-    fn report(&self, survey: &Survey, keep: &Keep, format: RowFormat) -> Result<()> {
+    fn report(&self, survey: &Reachability, keep: &Keep, format: RowFormat) -> Result<()> {
         let removal = self.removal(survey, keep);
         removal.warnings.iter().for_each(|warning| messages::warning(warning));
         if let Err(obstacle) = survey.check_strict() {
@@ -152,7 +152,7 @@ impl Trim {
         self.destination.document(&views::trim(survey, &removal, &cold, self.limit.rows(format)), format)
     }
 
-    fn optsize(&self, survey: &Survey, keep: &Keep) -> Result<()> {
+    fn optsize(&self, survey: &Reachability, keep: &Keep) -> Result<()> {
         let mut warnings = Vec::new();
         let functions = survey.cold_names(&survey.cold_functions(keep, &mut warnings));
         if !survey.knows_inlining() {
@@ -160,7 +160,7 @@ impl Trim {
         }
         warnings.iter().for_each(|warning| messages::warning(warning));
         let folder = linking::absolute_folder(&self.destination)?;
-        linking::write_files(&folder, linker::optsize_files(&functions, survey.toolchain(), &folder))?;
+        linking::write_files(&folder, trim::optsize_files(&functions, survey.toolchain(), &folder))?;
         let [clang, rustc] = ["compile", "rustc"].map(|name| shell_word(&format!("@{folder}/{name}.rsp")).into_owned());
         let (count, cargo) = (functions.len(), linker::cargo_rustc(Some(survey.binary().path())));
         let version = survey.toolchain().clang.map(|version| format!("-{version}")).unwrap_or_default();
@@ -170,13 +170,13 @@ impl Trim {
         Ok(())
     }
 
-    fn strict(&self, survey: &Survey, mut keep: Keep) -> Result<ExitCode> {
+    fn strict(&self, survey: &Reachability, mut keep: Keep) -> Result<ExitCode> {
         survey.check_strict()?;
         let folder = linking::absolute_folder(&self.destination)?;
         ensure!(
-            !self.locals || linker::can_be_remapped(&folder),
+            !self.locals || trim::can_be_remapped(&folder),
             "no linker can be pointed at copies of objects in {folder}; choose an -o without any of {}",
-            linker::UNMAPPABLE_LETTERS
+            trim::UNMAPPABLE_LETTERS
         );
         self.warn_of_missing_inputs(survey);
         let mut prediction = self.write_strict(survey, &keep, &folder)?;
@@ -220,7 +220,7 @@ impl Trim {
         Ok(REJECTED.into())
     }
 
-    fn write_strict(&self, survey: &Survey, keep: &Keep, folder: &str) -> Result<Prediction> {
+    fn write_strict(&self, survey: &Reachability, keep: &Keep, folder: &str) -> Result<Prediction> {
         let (binary, removal) = (survey.binary(), self.removal(survey, keep));
         removal.warnings.iter().for_each(|warning| messages::warning(warning));
         let copies = InputCopy::all(survey, &removal);
@@ -231,10 +231,11 @@ impl Trim {
             std::fs::create_dir_all(parent).with_context(|| format!("cannot make {}", parent.display()))?;
             replace(&path, |out| out.write_all(&bytes))?;
         }
-        linking::write_files(folder, linker::strict_files(&removal, survey.toolchain(), folder, &copies))?;
+        linking::write_files(folder, trim::strict_files(&removal, survey.toolchain(), folder, &copies))?;
 
-        let [removed, shared] = [Fate::Removed, Fate::SharedSection].map(|fate| removal.bytes(binary, fate));
-        let count = removal.fates.iter().filter(|&&fate| fate == Some(Fate::Removed)).count();
+        let [removed, shared] =
+            [Disposition::Removed, Disposition::SharedSection].map(|fate| removal.bytes(binary, fate));
+        let count = removal.fates.iter().filter(|&&fate| fate == Some(Disposition::Removed)).count();
         let stubs = removal.stubs.len();
         messages::note(&format!("removing {count} functions, an estimated {removed} bytes; {stubs} leave a stub"));
         // Assembly and the C runtime have a few such functions in any build.
@@ -244,6 +245,6 @@ impl Trim {
                  -ffunction-sections, and profile again"
             ));
         }
-        Ok(Prediction { before: binary.code_size(), removed, added: linker::stub_bytes(&removal) })
+        Ok(Prediction { before: binary.code_size(), removed, added: trim::stub_bytes(&removal) })
     }
 }

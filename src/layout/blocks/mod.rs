@@ -16,7 +16,7 @@ mod ph;
 #[cfg(test)]
 mod tests;
 
-pub use cost::Cost;
+pub use cost::BranchScore;
 
 /// A block, by its place in the source order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

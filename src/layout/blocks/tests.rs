@@ -24,8 +24,10 @@ fn indirect_edges_and_detached_blocks_never_fall_through() {
 
 #[test]
 fn the_reduction_rounds_half_up() {
-    let reduction =
-        |source, taken| Cost { taken, ..Cost::default() }.reduction_from(&Cost { taken: source, ..Cost::default() });
+    let reduction = |source, taken| {
+        BranchScore { taken, ..BranchScore::default() }
+            .reduction_from(&BranchScore { taken: source, ..BranchScore::default() })
+    };
     assert_eq!([reduction(16, 15), reduction(3, 1), reduction(16, 17), reduction(0, 0)], [63, 667, -62, 0]);
 }
 

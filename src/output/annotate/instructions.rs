@@ -6,12 +6,13 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::{Annotation, CostColumn, FAINT, HEADING, Sources, with_context, write_omitted};
-use crate::binary::{Addresses, Binary, Body, Disassembler, Execution, Exit, Trace, demangle, within};
+use crate::binary::{self, Addresses, Binary, Disassembler, Execution, Exit, FunctionParts, within};
 use crate::model::Cost;
 use crate::output::printable;
 use crate::output::table::grouped;
 use crate::parallel;
 use crate::profile::Profile;
+use crate::symbol::{base_name, demangle};
 
 /// The instructions that ran, and those around them.
 #[derive(Serialize)]
@@ -53,12 +54,13 @@ impl<'a> Disassembly<'a> {
     /// Lists the `limit` most costly of `bodies`, which are x86-64 functions.
     pub fn new(
         (profile, binary, execution, addresses): (&'a Profile, &'a Binary, &Execution, &Addresses),
-        mut bodies: Vec<Body>,
+        mut bodies: Vec<FunctionParts>,
         limit: Option<usize>,
         context: usize,
     ) -> Self {
-        let own =
-            |body: &Body| body.parts.iter().map(|part| Cost::from(execution.usage[part.index()].cost)).sum::<Cost>();
+        let own = |body: &FunctionParts| {
+            body.parts.iter().map(|part| Cost::from(execution.usage[part.index()].cost)).sum::<Cost>()
+        };
         bodies.sort_by_key(|body| -own(body));
         let omitted = bodies.len().saturating_sub(limit.unwrap_or(usize::MAX));
         bodies.truncate(bodies.len() - omitted);
@@ -66,7 +68,8 @@ impl<'a> Disassembly<'a> {
         let has_counts = event == "Ir" && !profile.measurements().jumps.is_empty();
 
         let functions = parallel::map(&bodies, |body| {
-            let (trace, mut disassembler) = (Trace::of(binary, body, addresses), Disassembler::new(binary));
+            let (trace, mut disassembler) =
+                (binary::Disassembly::of(binary, body, addresses), Disassembler::new(binary));
             let cost = |place: usize| {
                 let step = &trace.steps[place];
                 within(&addresses.instructions, step.address..step.end(), |&(address, _)| address)
@@ -133,7 +136,7 @@ impl Annotation for Disassembly<'_> {
                 {
                     let text =
                         self.texts.get(file).and_then(|lines| lines.get(line as usize - 1)).map_or("", String::as_str);
-                    let place = format!("{}:{line}  {text}", file.rsplit('/').next().unwrap_or(file));
+                    let place = format!("{}:{line}  {text}", base_name(file));
                     writeln!(out, "{FAINT}{:indent$}{}{FAINT:#}", "", printable(place.trim_end()))?;
                 }
                 let branch = instruction.taken.zip(instruction.count).map_or(String::new(), |(taken, count)| {

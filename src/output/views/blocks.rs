@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::top;
-use crate::binary::{Exit, demangle};
-use crate::layout::blocks::{Algorithm, BlockId, Cost, Graph};
+use crate::binary::Exit;
+use crate::layout::blocks::{Algorithm, BlockId, BranchScore, Graph};
+use crate::optimize::blocks::{Branches, Layout, TextGraph};
 use crate::output::document::{Cell, Column, Document, Sheet, Style, row};
 use crate::output::table::grouped;
-use crate::plan::blocks::{Branches, Layout, TextGraph};
 use crate::profile::Profile;
+use crate::symbol::{base_name, demangle};
 
 /// The whole program, and the functions with most to gain.
 pub fn blocks<'a>(
@@ -92,7 +93,7 @@ pub fn text_blocks(text: &TextGraph, algorithm: Algorithm) -> Document<'static> 
 fn line_ranges<'a>(lines: impl Iterator<Item = (&'a str, u32)>) -> String {
     let mut files = BTreeMap::new();
     for (file, line) in lines {
-        let (first, last) = files.entry(file.rsplit('/').next().unwrap_or(file)).or_insert((line, line));
+        let (first, last) = files.entry(base_name(file)).or_insert((line, line));
         (*first, *last) = (line.min(*first), line.max(*last));
     }
     let range = |(file, (first, last))| {
@@ -124,7 +125,7 @@ fn add_blocks(document: &mut Document, graph: &Graph, names: &[String], order: &
 }
 
 /// Each figure's key, its title if a table of functions shows it, and its value.
-fn figures(source: Cost, new: Cost) -> [(&'static str, &'static str, Cell<'static>); 8] {
+fn figures(source: BranchScore, new: BranchScore) -> [(&'static str, &'static str, Cell<'static>); 8] {
     [
         ("source_taken_branches", "taken", source.taken.into()),
         ("taken_branches", "after", new.taken.into()),
@@ -137,11 +138,11 @@ fn figures(source: Cost, new: Cost) -> [(&'static str, &'static str, Cell<'stati
     ]
 }
 
-fn comparison(algorithm: Algorithm, source: Cost, new: Cost) -> Document<'static> {
+fn comparison(algorithm: Algorithm, source: BranchScore, new: BranchScore) -> Document<'static> {
     let line = |title: &str, cells: [String; 4]| {
         format!("{title:<8}{:>16}{:>16}{:>16}{:>12}", cells[0], cells[1], cells[2], cells[3])
     };
-    let cells = |cost: Cost| [cost.fall_throughs, cost.taken, cost.executed_bytes, cost.span].map(grouped);
+    let cells = |cost: BranchScore| [cost.fall_throughs, cost.taken, cost.executed_bytes, cost.span].map(grouped);
     let heading = vec![
         line("order", ["fall-throughs", "taken branches", "executed bytes", "span"].map(String::from)),
         line("present", cells(source)),

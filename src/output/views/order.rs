@@ -2,8 +2,8 @@
 
 use super::about_event;
 use crate::graph::CallGraph;
+use crate::optimize::order::Algorithm;
 use crate::output::document::{Column, Document, Sheet, Style, row};
-use crate::plan::Algorithm;
 use crate::profile::{FunctionId, Identity, Profile};
 
 /// The functions in the given order.

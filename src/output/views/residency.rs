@@ -1,7 +1,7 @@
 //! What packing should do to resident memory.
 
+use crate::optimize::pack::Residency;
 use crate::output::document::{Column, Document, Sheet, Style, row};
-use crate::plan::pack::Residency;
 
 /// Resident memory varies by more than this from run to run.
 const LEAST_GAIN: f64 = 0.05;

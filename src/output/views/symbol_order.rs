@@ -1,11 +1,13 @@
 //! An order of a binary's symbols, and what it is predicted to gain.
 
 use super::about_event;
-use crate::binary::{Binary, Execution, SymbolId, demangle};
+use crate::binary::{Binary, Execution, SymbolId};
+use crate::layout::Score;
+use crate::optimize::order::SymbolOrder;
 use crate::output::document::{Cell, Column, Document, Sheet, Style, row};
 use crate::output::table::grouped;
-use crate::plan::{Score, SymbolOrder};
 use crate::profile::Profile;
+use crate::symbol::demangle;
 
 /// The symbols that ran, in order. `whole` adds sheets for the candidates and for what did not run.
 pub fn symbol_order<'a>(

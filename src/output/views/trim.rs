@@ -4,24 +4,25 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::top;
-use crate::binary::{SymbolId, demangle};
+use crate::binary::SymbolId;
 use crate::model::Cost;
+use crate::optimize::trim::{Disposition, Reachability, Removal};
 use crate::output::document::{Column, Document, Sheet, Style, row};
 use crate::output::table::{grouped, percent};
 use crate::parallel;
-use crate::plan::trim::{Fate, Removal, Survey};
+use crate::symbol::demangle;
 
 /// The share of a function's bytes that building it for size saves, as measured in docs/trim.md.
 const OPTSIZE_PERCENT: Cost = 41;
 
 /// Its bytes by object file or namespace and by function, and what each mode would save.
-pub fn trim<'a>(survey: &'a Survey, removal: &Removal, cold: &[SymbolId], limit: Option<usize>) -> Document<'a> {
+pub fn trim<'a>(survey: &'a Reachability, removal: &Removal, cold: &[SymbolId], limit: Option<usize>) -> Document<'a> {
     let binary = survey.binary();
     let size = |symbol: SymbolId| Cost::from(binary.symbol(symbol).size);
     let fate = |symbol: SymbolId| removal.fates[symbol.index()];
     let (code, never_run): (Cost, Cost) = (binary.symbol_ids().map(size).sum(), survey.never_run().map(size).sum());
-    let [removed, local, shared] =
-        [Fate::Removed, Fate::Local, Fate::SharedSection].map(|fate| Cost::from(removal.bytes(binary, fate)));
+    let [removed, local, shared] = [Disposition::Removed, Disposition::Local, Disposition::SharedSection]
+        .map(|fate| Cost::from(removal.bytes(binary, fate)));
     let optsize = cold.iter().copied().map(size).sum::<Cost>() * OPTSIZE_PERCENT / 100;
     let (all, count) = (binary.symbols().len(), survey.never_run().count());
     let share = |bytes: Cost| format!("{} bytes ({:.1}%)", grouped(bytes), percent(bytes, code.max(1)));
@@ -57,8 +58,12 @@ pub fn trim<'a>(survey: &'a Survey, removal: &Removal, cold: &[SymbolId], limit:
     let mut groups = BTreeMap::<_, [Cost; 4]>::new();
     for symbol in binary.symbol_ids() {
         let (sums, idle) = (groups.entry(&names[symbol.index()]).or_default(), Cost::from(fate(symbol).is_some()));
-        let more =
-            [idle * size(symbol), idle, Cost::from(fate(symbol) == Some(Fate::Removed)) * size(symbol), size(symbol)];
+        let more = [
+            idle * size(symbol),
+            idle,
+            Cost::from(fate(symbol) == Some(Disposition::Removed)) * size(symbol),
+            size(symbol),
+        ];
         sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
     }
     let mut groups = Vec::from_iter(groups.into_iter().filter(|(_, sums)| sums[1] > 0));
@@ -84,10 +89,10 @@ pub fn trim<'a>(survey: &'a Survey, removal: &Removal, cold: &[SymbolId], limit:
     ];
     let rows = parallel::map(&functions, |&symbol| {
         let kept = match fate(symbol) {
-            Some(Fate::Kept(reason)) => Some(reason.as_str()),
-            Some(Fate::Local) => Some("local"),
-            Some(Fate::SharedSection) => Some("section"),
-            Some(Fate::Removed) | None => None,
+            Some(Disposition::Kept(reason)) => Some(reason.as_str()),
+            Some(Disposition::Local) => Some("local"),
+            Some(Disposition::SharedSection) => Some("section"),
+            Some(Disposition::Removed) | None => None,
         };
         row![demangle(binary.name(symbol)), binary.name(symbol), names[symbol.index()].clone(), size(symbol), kept]
     });

@@ -1,0 +1,157 @@
+//! How control went through the instructions of one function, on x86-64.
+
+mod decode;
+mod jump_tables;
+
+use crate::binary::{Addresses, Binary, FunctionParts, Transfer, sum_by_key, within};
+
+/// Where control goes after an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// To the next one.
+    Next,
+    /// To the next one, and it does nothing but fill room.
+    Padding,
+    /// To itself, and then to the next one: a `rep` prefix.
+    Repeat,
+    /// To a callee, and then usually to the next one.
+    Call,
+    /// To this address or to the next one.
+    Conditional(u64),
+    /// To this address.
+    Jump(u64),
+    /// To an address from a table or a register.
+    Indirect,
+    /// Out of the function: a return or a trap.
+    Stop,
+}
+
+impl Exit {
+    /// Whether it is a jump of any kind.
+    pub fn is_jump(self) -> bool {
+        matches!(self, Self::Conditional(_) | Self::Jump(_) | Self::Indirect)
+    }
+
+    /// Whether the next instruction can follow.
+    pub fn goes_on(self) -> bool {
+        !matches!(self, Self::Jump(_) | Self::Indirect | Self::Stop)
+    }
+}
+
+/// One instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    /// Its link-time address.
+    pub address: u64,
+    /// Its bytes.
+    pub length: u8,
+    /// Where it can go.
+    pub exit: Exit,
+    /// Whether a jump of the function can land on it.
+    pub is_target: bool,
+    /// How often it was reached, without the repeats and the PLT stubs that valgrind adds to its cost.
+    pub count: u64,
+    /// How often the next instruction followed.
+    pub onward: u64,
+}
+
+impl Instruction {
+    /// The address behind it.
+    pub fn end(&self) -> u64 {
+        self.address.saturating_add(self.length.into())
+    }
+}
+
+/// The instructions of a function, and the branches among them.
+#[derive(Clone, Debug)]
+pub struct Disassembly {
+    /// By rising address, those that never ran too.
+    pub steps: Vec<Instruction>,
+    /// Every jump that stays in the function, with how often it was taken. Sorted.
+    pub jumps: Vec<Transfer>,
+}
+
+impl Disassembly {
+    /// The costs in `addresses` have to be executed instructions. Another architecture gives nonsense.
+    pub fn of(binary: &Binary, body: &FunctionParts, addresses: &Addresses) -> Self {
+        let mut parts = body.parts.clone();
+        parts.sort_unstable();
+        let mut trace = Self { steps: Vec::new(), jumps: Vec::new() };
+        for part in parts.iter().map(|&part| binary.symbol(part)) {
+            let code = binary.bytes(part.address, part.size).unwrap_or_default();
+            let ran = within(&addresses.instructions, part.range(), |&(address, _)| address);
+            decode::append(code, part.address, ran, &mut trace.steps);
+        }
+        // Valgrind takes a jump to the start of a symbol for a call.
+        let recorded = parts.iter().flat_map(|&part| {
+            [&addresses.jumps, &addresses.calls]
+                .map(|transfers| within(transfers, binary.symbol(part).range(), |transfer| transfer.from))
+        });
+        let direct = trace.steps.iter().filter_map(|step| match step.exit {
+            Exit::Conditional(to) | Exit::Jump(to) => Some(Transfer { from: step.address, to, count: 0 }),
+            _ => None,
+        });
+        let is_jump = |jump: &Transfer| trace.step(jump.from).is_some_and(|step| step.exit.is_jump());
+        let mut jumps = Vec::from_iter(recorded.flatten().copied().filter(is_jump).chain(direct));
+        jumps.retain(|jump| trace.step(jump.to).is_some());
+        sum_by_key(&mut jumps, |jump| (jump.from, jump.to), |jump| &mut jump.count);
+        trace.jumps = jumps;
+        trace.jumps.extend(jump_tables::jumps(binary, &parts, &trace));
+        sum_by_key(&mut trace.jumps, |jump| (jump.from, jump.to), |jump| &mut jump.count);
+        trace.settle_counts(addresses);
+        trace
+    }
+
+    /// The place in `steps` of the instruction that starts at an address.
+    pub fn position(&self, address: u64) -> Option<usize> {
+        self.steps.binary_search_by_key(&address, |step| step.address).ok()
+    }
+
+    fn step(&self, address: u64) -> Option<&Instruction> {
+        self.position(address).map(|position| &self.steps[position])
+    }
+
+    /// The jumps of one instruction.
+    pub fn jumps_from(&self, step: &Instruction) -> &[Transfer] {
+        if step.exit.is_jump() { within(&self.jumps, step.address..step.end(), |jump| jump.from) } else { &[] }
+    }
+
+    /// How often one instruction jumped within the function.
+    pub fn taken(&self, step: &Instruction) -> u64 {
+        self.jumps_from(step).iter().fold(0, |sum, jump| sum.saturating_add(jump.count))
+    }
+
+    /// Turns costs into counts. The cost of a call, a jump out or a `rep` is too high, but what flows in is not.
+    fn settle_counts(&mut self, addresses: &Addresses) {
+        let mut arriving = vec![0u64; self.steps.len()];
+        for jump in &self.jumps {
+            if let Some(to) = self.position(jump.to) {
+                arriving[to] = arriving[to].saturating_add(jump.count);
+                self.steps[to].is_target = true;
+            }
+        }
+        let mut offered = 0u64;
+        for (position, arriving) in arriving.into_iter().enumerate() {
+            let step = self.steps[position];
+            let follows = position > 0 && self.steps[position - 1].end() == step.address;
+            offered *= u64::from(follows);
+            let leaves = step.exit.is_jump() && self.jumps_from(&step).is_empty();
+            let mut count = step.count;
+            if count > 0 && (leaves || matches!(step.exit, Exit::Call | Exit::Repeat)) {
+                // Calls flow into a function's first instruction, and they are not among the jumps.
+                let inflow = if follows { offered.saturating_add(arriving) } else { 0 };
+                let recorded = match step.exit {
+                    Exit::Conditional(_) => 0,
+                    Exit::Repeat => count.saturating_sub(addresses.repeats_at(step.address)),
+                    _ => addresses.calls_from(step.address),
+                };
+                count = [inflow, recorded].into_iter().filter(|&bound| bound > 0).fold(count, u64::min);
+            }
+            self.steps[position].count = count;
+            if follows {
+                self.steps[position - 1].onward = offered.min(count.saturating_sub(arriving));
+            }
+            offered = if step.exit.goes_on() { count.saturating_sub(self.taken(&step)) } else { 0 };
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Matching by address.
+
+use std::collections::BTreeMap;
+
+use super::amounts::amount;
+use super::{consistency, names};
+use crate::binary::{Addresses, Binary, SymbolId, Transfer, code, sum_by_key};
+use crate::model::{NameId, RecordId};
+use crate::profile::{FunctionId, Profile};
+use crate::symbol::is_address;
+
+/// Objects are loaded at multiples of this.
+const PAGE: u64 = 4096;
+
+/// Profiled code at its addresses in the binary.
+pub(super) struct Placement {
+    pub addresses: Addresses,
+    /// Each function's symbols, sorted, with what it cost in each.
+    pub costs: Vec<(FunctionId, SymbolId, u64)>,
+}
+
+/// Why addresses cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unplaced {
+    Absent,
+    Partial,
+    OtherBuild,
+}
+
+/// Places the functions of `objects`, and those under `ob=???` if their `bias` is known.
+pub(super) fn place(
+    profile: &Profile,
+    binary: &Binary,
+    objects: &[NameId],
+    bias: Option<u64>,
+) -> Result<Placement, Unplaced> {
+    let biases = biases(profile, binary, objects, bias);
+    let function = |record: RecordId| profile.record(record).function;
+    let locate = |record: RecordId, address: u64| {
+        biases[function(record).index()].filter(|_| address != 0).map(|bias| address.wrapping_sub(bias))
+    };
+    let measurements = profile.measurements();
+    let (mut addresses, mut costs) = (Addresses::default(), Vec::<(FunctionId, SymbolId, u64)>::new());
+    let mut charge = |record: RecordId, address: u64, cost: u64| {
+        let function = function(record);
+        match costs.last_mut() {
+            Some((last, symbol, sum)) if *last == function && binary.symbol(*symbol).contains(address) => {
+                *sum = sum.saturating_add(cost);
+            }
+            _ => match binary.symbol_at(address) {
+                Some(symbol) => costs.push((function, symbol, cost)),
+                // PLT stubs and code whose symbols were discarded have no name in the profile either.
+                None if is_address(profile.function_name(function)) && is_code(binary, address) => {}
+                None => return Err(Unplaced::OtherBuild),
+            },
+        }
+        Ok(())
+    };
+
+    let mut located = 0;
+    for row in measurements.sites.rows() {
+        let Some(address) = locate(row.key.record, row.key.address) else { continue };
+        located += row.costs[0];
+        addresses.instructions.push((address, amount(row.costs[0])));
+        charge(row.key.record, address, amount(row.costs[0]))?;
+    }
+    if addresses.instructions.is_empty() {
+        return Err(Unplaced::Absent);
+    }
+    let records = profile.records().iter().enumerate().filter(|(_, record)| biases[record.function.index()].is_some());
+    if located != records.map(|(index, _)| measurements.own.row(index)[0]).sum() {
+        return Err(Unplaced::Partial);
+    }
+    for row in measurements.call_sites.rows() {
+        let (site, count) = (row.key.site, row.count);
+        let (from, to) = (locate(site.record, site.address), locate(row.key.callee, row.key.target));
+        from.map_or(Ok(()), |from| charge(site.record, from, 0))?;
+        to.map_or(Ok(()), |to| charge(row.key.callee, to, 0))?;
+        match (from, to) {
+            // A call that began before this dump was not seen, and its site may be made up.
+            _ if count == 0 => {}
+            (Some(from), Some(to)) => addresses.calls.push(Transfer { from, to, count }),
+            (Some(from), None) => addresses.calls_out.push((from, count)),
+            (None, Some(to)) => addresses.calls_in.push((to, count)),
+            (None, None) => {}
+        }
+    }
+    for row in measurements.jumps.rows().filter(|row| row.count > 0) {
+        let ends = locate(row.key.record, row.key.from).zip(locate(row.key.record, row.key.to));
+        let ends = ends.filter(|&(_, to)| is_code(binary, to));
+        addresses.jumps.extend(ends.map(|(from, to)| Transfer { from, to, count: row.count }));
+    }
+    addresses.settle();
+    sum_by_key(&mut costs, |&(function, symbol, _)| (function, symbol), |(_, _, cost)| cost);
+
+    // After a jump into the middle of another symbol, valgrind keeps the name of the function that jumped.
+    let named_alike = costs.chunk_by(|a, b| a.0 == b.0).all(|symbols| {
+        symbols.iter().any(|&(function, symbol, _)| names::may_mean(binary, profile.function_name(function), symbol))
+    });
+    if !named_alike || consistency::contradiction(binary, &addresses).is_some() {
+        return Err(Unplaced::OtherBuild);
+    }
+    Ok(Placement { addresses, costs })
+}
+
+fn is_code(binary: &Binary, address: u64) -> bool {
+    binary.section_at(address).is_some_and(|section| section.executable)
+}
+
+/// Valgrind credits an object with its `.text` alone.
+fn is_outside_text(binary: &Binary, address: u64) -> bool {
+    binary.section_at(address).is_some_and(|section| section.executable && section.name != ".text")
+}
+
+/// For each function of the binary, what to take from its addresses.
+fn biases(profile: &Profile, binary: &Binary, objects: &[NameId], bias: Option<u64>) -> Vec<Option<u64>> {
+    let mut biases: Vec<_> =
+        profile.functions().map(|(_, function)| objects.contains(&function.object).then_some(0)).collect();
+    if let Some(bias) = bias {
+        for (function, address) in stray_addresses(profile) {
+            if is_outside_text(binary, address.wrapping_sub(bias)) {
+                biases[function.index()] = Some(bias);
+            }
+        }
+    }
+    biases
+}
+
+/// The run-time addresses of functions under `ob=???`.
+fn stray_addresses(profile: &Profile) -> impl Iterator<Item = (FunctionId, u64)> {
+    let measurements = profile.measurements();
+    let sites = measurements.sites.rows().map(|row| (row.key.record, row.key.address));
+    let targets = measurements.call_sites.rows().map(|row| (row.key.callee, row.key.target));
+    let addresses = sites.chain(targets).map(|(record, address)| (profile.record(record).function, address));
+    addresses.filter(|&(function, address)| address != 0 && profile.function(function).object == NameId::UNKNOWN)
+}
+
+/// Where the binary was loaded: the whole number of pages between most `ob=???` functions and their symbols.
+pub(super) fn load_bias(profile: &Profile, binary: &Binary, objects: &[NameId]) -> Option<u64> {
+    if !binary.is_pie() {
+        return Some(0);
+    }
+    let mut lowest = BTreeMap::new();
+    for (function, address) in stray_addresses(profile) {
+        lowest.entry(function).and_modify(|low: &mut u64| *low = address.min(*low)).or_insert(address);
+    }
+    lowest.retain(|&function, _| !is_address(profile.function_name(function)));
+    let functions: Vec<_> = lowest.keys().map(|&function| profile.function_name(function)).collect();
+    let mut votes = BTreeMap::<u64, usize>::new();
+    for (found, &address) in names::find(binary, &functions).iter().zip(lowest.values()) {
+        for symbol in found.iter().flat_map(|found| &found.symbols).map(|&symbol| binary.symbol(symbol)) {
+            // The entry is missing when counting began inside the function.
+            let distance = address.checked_sub(symbol.address).filter(|distance| distance % PAGE < symbol.size);
+            distance.into_iter().for_each(|distance| *votes.entry(distance - distance % PAGE).or_default() += 1);
+        }
+    }
+    // A stripped copy has no names, but its direct calls out of `.text` give the distance too.
+    let object = |record| profile.function(profile.record(record).function).object;
+    for call in profile.measurements().call_sites.rows().map(|row| row.key) {
+        if object(call.callee) == NameId::UNKNOWN && objects.contains(&object(call.site.record)) {
+            let distance =
+                code::branch_target(binary, call.site.address).and_then(|target| call.target.checked_sub(target));
+            let distance = distance.filter(|distance| distance % PAGE == 0);
+            distance.into_iter().for_each(|distance| *votes.entry(distance).or_default() += 1);
+        }
+    }
+    votes.into_iter().max_by_key(|&(_, votes)| votes).map(|(bias, _)| bias)
+}

@@ -1,0 +1,24 @@
+//! The optimisers. Each has a folder, with the plan that it makes and the files that carry the plan to a linker or
+//! a compiler. [`linker`] holds what they share.
+
+pub mod blocks;
+mod error;
+mod exclusion;
+pub mod linker;
+pub mod mark_hot;
+pub mod order;
+pub mod pack;
+pub mod trim;
+
+pub use error::Error;
+
+use crate::binary::{Addresses, Binary, Execution};
+use crate::profile::Profile;
+
+/// What ran at each address, for a plan that cannot go by names.
+pub fn addresses<'a>(profile: &Profile, binary: &Binary, execution: &'a Execution) -> Result<&'a Addresses, Error> {
+    execution.addresses.as_ref().ok_or_else(|| match profile.has_addresses() {
+        true => Error::OtherBuild(binary.path().into()),
+        false => Error::NeedsAddresses,
+    })
+}
