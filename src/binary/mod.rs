@@ -14,7 +14,7 @@ mod code;
 
 mod matching;
 
-mod dwarf;
+pub mod dwarf;
 
 mod link_map;
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::profile::{is_exec_dump, is_fork_dump};
 
@@ -96,6 +97,12 @@ impl Process {
             Some(last) if is_exec_dump(&last.trigger) => Ending::Exec,
             _ => Ending::Missing,
         }
+    }
+
+    /// When the first of its files was made. Valgrind makes one as it starts a program, but none at a fork.
+    pub fn started(&self) -> SystemTime {
+        let files = self.dumps.iter().filter_map(|dump| dump.path.metadata().ok());
+        files.filter_map(|file| file.created().or(file.modified()).ok()).min().unwrap_or_else(SystemTime::now)
     }
 
     /// Joins the dumps into one file beside them, and returns its path.

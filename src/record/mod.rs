@@ -4,6 +4,7 @@
 
 mod diagnosis;
 mod dump;
+mod notes;
 mod output;
 mod processes;
 mod scratch;
@@ -141,7 +142,8 @@ pub fn record(options: &Options) -> Result<Recording, Error> {
     let mut warnings = diagnosis::warnings(options, first, &processes, &log);
     let may_replace = status.success() && failure.is_none();
     let name = output.choose_name(may_replace);
-    let files = output.save(&processes, Some(child.id()), may_replace).map_err(|cause| scratch.keep_after(cause))?;
+    let saved = output.save(&processes, Some(child.id()), may_replace, &mut warnings);
+    let files = saved.map_err(|cause| scratch.keep_after(cause))?;
     if first.is_some_and(|first| first.ending() != Ending::CutOff) {
         warnings.extend(output.remove_earlier_children(&files));
     }
@@ -156,7 +158,7 @@ pub fn finish(options: &Options, scratch: &Path) -> Result<Vec<PathBuf>, Error> 
     let mut scratch = Scratch::reopen(scratch)?;
     let running = wait_for_children(&mut scratch, &shield, None);
     let processes = scratch.finished_processes(&running).map_err(|cause| scratch.keep_after(cause))?;
-    let files = output.save(&processes, None, true).map_err(|cause| scratch.keep_after(cause))?;
+    let files = output.save(&processes, None, true, &mut Vec::new()).map_err(|cause| scratch.keep_after(cause))?;
     if !running.is_empty() {
         scratch.keep();
     }

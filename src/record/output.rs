@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::notes::{Written, add_notes};
 use super::{Ending, Error, Options, Process, scratch};
 use crate::paths::{FileId, Target, folder_of};
 
@@ -47,27 +48,38 @@ impl<'a> Output<'a> {
     }
 
     /// Moves the whole profiles to their places, and returns those. `first` is the process that was started.
-    pub fn save(&self, processes: &[Process], first: Option<u32>, may_replace: bool) -> Result<Vec<PathBuf>, Error> {
+    pub fn save(
+        &self,
+        processes: &[Process],
+        first: Option<u32>,
+        may_replace: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<PathBuf>, Error> {
         let mut whole = Vec::from_iter(processes.iter().filter(|process| process.ending() != Ending::CutOff));
         whole.sort_by_key(|process| Some(process.pid) != first);
         let base = &self.path;
-        let mut moves = Vec::new();
+        let (mut profiles, mut names) = (Vec::new(), Vec::new());
         for process in whole {
             let path = match base {
                 Some(base) if Some(process.pid) == first => base.clone(),
                 Some(base) => with_suffix(base, &format!(".pid{}", process.pid)),
                 None => format!("callgrind.out.{}", process.pid).into(),
             };
-            if self.options.combines_dumps() {
-                moves.push((process.combine().map_err(Error::writing(&path))?, path));
-            } else {
-                moves.extend(separate_files(process, &path));
+            let moves = match self.options.combines_dumps() {
+                true => vec![(process.combine().map_err(Error::writing(&path))?, path)],
+                false => separate_files(process, &path),
+            };
+            let started = process.started();
+            for (path, name) in moves {
+                profiles.push(Written { path, started });
+                names.push(name);
             }
         }
+        warnings.extend(add_notes(&profiles));
         let mut files = Vec::new();
-        for (written, path) in moves {
+        for (written, path) in profiles.iter().zip(names) {
             let path = self.vacant(path, may_replace || base.is_some());
-            fs::rename(written, &path).map_err(Error::writing(&path))?;
+            fs::rename(&written.path, &path).map_err(Error::writing(&path))?;
             files.push(path);
         }
         // The newest profile is the one that other commands read by default, and that should not be a child's.

@@ -1,6 +1,7 @@
 //! `record`, on the real valgrind.
 
 mod failures;
+mod inlining;
 mod processes;
 
 use crate::support::{Run, Scratch, regrind};
