@@ -6,10 +6,10 @@ use std::io::{Cursor, sink};
 
 use regrind::callgrind::{Events, Input, Pipeline};
 use regrind::model::{ContextId, Cost, Detail};
-use regrind::graph::{self, Diff, FileCosts, FunctionCosts, Stacks};
+use regrind::graph::{self, Comparison, Diff, FileCosts, FunctionCosts, Pair, Scope, ScopedRun, Stacks};
 use regrind::output::annotate::{Annotation, Listing};
 use regrind::output::{Format, dot, flame, folded, pprof, speedscope, views};
-use regrind::profile::{Profile, Selection};
+use regrind::profile::{Profile, Run, Selection};
 
 fn read(bytes: &[u8], selection: &Selection) -> Option<Profile> {
     Profile::read(vec![Input::reader("input", Box::new(Cursor::new(bytes.to_vec())))], selection).ok()
@@ -28,7 +28,7 @@ fn answer(profile: &Profile, format: Format) {
     for document in [views::report(profile, report), views::hot_path(&stacks, None), views::parts(profile, None)] {
         document.write(format, &mut sink()).unwrap();
     }
-    let files = FileCosts::of(profile, |_| true, None);
+    let files = FileCosts::of(profile, |_, _| true, None);
     Listing::new(profile, &files, &vec![None; files.0.len()], 2).write_text(&mut sink()).unwrap();
     let least = dot::Thresholds { function: 0.5, edge: 0.1 };
     dot::write(profile, &graph::CallGraph::new(profile), |_| true, least, &mut sink()).unwrap();
@@ -68,8 +68,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(folded.totals(), profile.totals());
     answer(&folded, format);
     let diff = Diff::new(&profile, &folded);
-    views::diff(&diff, |_| true, views::Sort::Own, None).write(Format::Markdown, &mut sink()).unwrap();
-    let [old, new] = diff.stacks();
+    let runs = Pair { old: &profile, new: &folded }.map(|side| {
+        let scope = Scope::default().resolve(side).expect("an empty scope fits every profile");
+        ScopedRun::new(Run { total: side.clone(), benchmarks: Vec::new() }, scope)
+    });
+    let comparison = Comparison::new(runs.as_ref());
+    views::diff(&comparison, &diff, |_| true, views::Sort::Own, None).write(Format::Markdown, &mut sink()).unwrap();
+    let [old, new] = [&profile, &folded].map(Stacks::new);
     flame::write(&new, &flame::Options { baseline: Some(&old), ..flame::Options::default() }, &mut sink()).unwrap();
     let roots = profile.frame_names().into_iter().skip(pick(17) % 5).take(1).collect();
     answer(&graph::cut_at_root(&profile, &roots), format);

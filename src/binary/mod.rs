@@ -1,7 +1,7 @@
 //! ELF executables and libraries, and a profile in terms of their symbols.
 //!
-//! [`Binary`] is the file, [`Execution`] is what a profile says of its symbols, and [`InputSections`] are the parts that a
-//! linker can move.
+//! [`Binary`] is the file, [`Execution`] is what a profile says of its symbols, and [`InputSections`] are the parts
+//! that a linker can move.
 
 // Each of these modules uses only those before it.
 mod error;
@@ -22,7 +22,7 @@ mod input_sections;
 
 pub mod archive;
 
-pub use addresses::{Addresses, Transfer};
+pub use addresses::{AddressCount, Addresses, Transfer};
 pub(crate) use addresses::{sum_by_key, within};
 pub(crate) use code::{CrossReference, CrossReferences, Disassembler, Target};
 pub use code::{Disassembly, Exit, FunctionParts, Instruction, Reference, ReferenceKind};

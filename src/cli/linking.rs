@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use regrind::binary::{Binary, Execution, InputSections, Linker, Toolchain};
-use regrind::optimize::linker::{Fit, Format, cargo_rustc, shell_word};
+use regrind::optimize::linker::{Fit, Format, OutputFile, cargo_rustc, shell_word};
 use regrind::optimize::order::file::Order;
 
 use super::destination::{Destination, replace};
@@ -27,8 +27,8 @@ pub fn require_linkable(format: Format, binary: &Binary) -> Result<()> {
 }
 
 /// Warns of code that a linker cannot move function by function.
-pub fn warn_of_shared_sections(binary: &Binary, execution: &Execution, pieces: &InputSections) {
-    let shared = pieces.shared_fraction(execution);
+pub fn warn_of_shared_sections(binary: &Binary, execution: &Execution, inputs: &InputSections) {
+    let shared = inputs.shared_fraction(execution);
     if shared > NOTABLE_SHARING {
         let on_link_line = if binary.has_gcc_lto() { ", under gcc's LTO on the link line too," } else { "" };
         messages::warning(&format!(
@@ -87,7 +87,7 @@ pub fn write_folder(
     destination: &Destination,
     compile: &str,
     binary: &Binary,
-    files: impl FnOnce(&str) -> Vec<(&'static str, String)>,
+    files: impl FnOnce(&str) -> Vec<OutputFile>,
 ) -> Result<()> {
     let folder = absolute_folder(destination)?;
     write_files(&folder, files(&folder))?;
@@ -95,10 +95,8 @@ pub fn write_folder(
     Ok(())
 }
 
-pub fn write_files(folder: &str, files: Vec<(&str, impl AsRef<[u8]>)>) -> Result<()> {
-    files
-        .iter()
-        .try_for_each(|(name, bytes)| replace(&Path::new(folder).join(name), |out| out.write_all(bytes.as_ref())))
+pub fn write_files(folder: &str, files: Vec<OutputFile>) -> Result<()> {
+    files.iter().try_for_each(|file| replace(&Path::new(folder).join(file.name), |out| out.write_all(&file.contents)))
 }
 
 pub fn absolute_folder(destination: &Destination) -> Result<String> {
@@ -117,20 +115,20 @@ fn advise(compile: &str, cc: &str, rustc: &str, binary: Option<&Binary>) {
 }
 
 /// How much of the script, order or folder at `path` still fits.
-pub fn fit(path: &Path, binary: &Binary, execution: &Execution, pieces: &InputSections) -> Result<String> {
+pub fn fit(path: &Path, binary: &Binary, execution: &Execution, inputs: &InputSections) -> Result<String> {
     let path = if path.is_dir() { path.join("order.txt") } else { path.into() };
     let text = regrind::text::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(format!("{}: {}", path.display(), Fit::of(&text, binary, execution, pieces)))
+    Ok(format!("{}: {}", path.display(), Fit::of(&text, binary, execution, inputs)))
 }
 
 pub fn check(
     path: &Path,
     binary: &Binary,
     execution: &Execution,
-    pieces: &InputSections,
+    inputs: &InputSections,
     to: &Destination,
 ) -> Result<()> {
-    to.spare([path])?;
-    let fit = fit(path, binary, execution, pieces)?;
+    to.refuse_replacing([path])?;
+    let fit = fit(path, binary, execution, inputs)?;
     to.write(|out| writeln!(out, "{fit}"))
 }

@@ -60,7 +60,7 @@ impl Matching {
         weighting: &Weighting,
         destination: &Destination,
     ) -> Result<Matched> {
-        destination.spare([binary.path()])?;
+        destination.refuse_replacing([binary.path()])?;
         let profile =
             weighting.read(source, Needs { detail: Detail::Instructions, ..Needs::default() }, destination)?;
         let options = MatchOptions {

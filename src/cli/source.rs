@@ -51,7 +51,7 @@ impl Source {
     /// The inputs of each `PROFILE`, none of which `destination` would replace.
     pub fn arguments(&self, destination: &Destination) -> Result<Vec<Vec<Input>>> {
         let arguments = self.each_argument()?;
-        destination.spare(arguments.iter().flatten().filter_map(Input::path))?;
+        destination.refuse_replacing(arguments.iter().flatten().filter_map(Input::path))?;
         Ok(arguments)
     }
 }

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use regrind::profile::{PartKind, Profile};
+use regrind::optimize::weighting::{WeightedInput, balanced_sum};
+use regrind::profile::Profile;
 
 use super::destination::Destination;
 use super::select::Needs;
@@ -36,28 +37,17 @@ impl Weighting {
             "--weights takes one weight for each PROFILE: {count}, not {weights}"
         );
 
-        let (mut benchmarks, mut others) = (Vec::new(), Vec::new());
-        for (place, inputs) in arguments.into_iter().enumerate() {
-            let weight = self.weights.get(place).copied().unwrap_or(1.0);
-            if !self.balance {
-                others.push((source.select.read_owned(inputs, needs)?, weight));
-                continue;
-            }
-            let each = source.select.read_each(inputs, needs)?;
-            let argument: f64 = each.iter().map(|(_, profile)| total(profile)).sum();
-            for (_, profile) in each {
-                let is_benchmark = profile.parts().iter().any(|part| part.selected && part.kind == PartKind::Benchmark);
-                let (list, total) =
-                    if is_benchmark { (&mut benchmarks, total(&profile)) } else { (&mut others, argument) };
-                list.push((profile, weight / total.max(1.0)));
-            }
-        }
-        // What runs beside benchmarks is their harness.
-        let sum = Profile::weighted_sum(if benchmarks.is_empty() { others } else { benchmarks });
+        let weighted = arguments.into_iter().zip(self.weights.iter().copied().chain(std::iter::repeat(1.0)));
+        let sum = if self.balance {
+            let read = |(inputs, weight)| {
+                let profiles = source.select.read_each(inputs, needs)?.into_iter().map(|(_, profile)| profile);
+                Ok(WeightedInput { profiles: profiles.collect(), weight })
+            };
+            balanced_sum(weighted.map(read).collect::<Result<_>>()?)
+        } else {
+            let read = |(inputs, weight)| Ok((source.select.read_owned(inputs, needs)?, weight));
+            Profile::weighted_sum(weighted.map(read).collect::<Result<_>>()?)
+        };
         Ok(Box::leak(Box::new(sum.context("the profiles start with different events; choose one with --event")?)))
     }
-}
-
-fn total(profile: &Profile) -> f64 {
-    profile.totals()[0] as f64
 }

@@ -8,6 +8,7 @@
 //! assert_eq!(order, [NodeId(0), NodeId(2), NodeId(1)]);
 //! ```
 
+mod basic_blocks;
 pub mod blocks;
 mod c3;
 mod chain;
@@ -20,11 +21,12 @@ mod program;
 mod tests;
 mod walk;
 
+pub(crate) use basic_blocks::{Boundaries, basic_blocks};
 pub use c3::c3;
 pub use locality::{Locality, Score};
 pub use pages::pages;
 pub use ph::pettis_hansen;
-pub use program::{Counts, Node, PAGE, Place, Program, Transfer};
+pub use program::{Counts, Node, PAGE, Place, PlaceCount, Program, Transfer};
 
 /// A thing to be placed, as an index into the slices that describe the nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

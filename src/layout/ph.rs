@@ -29,9 +29,9 @@ type Weight = u128;
 /// Any other tie goes to the lower node id, so the order of `calls` does not matter.
 pub fn pettis_hansen(heat: &[u64], calls: &[Call]) -> Vec<NodeId> {
     let nodes = u32::try_from(heat.len()).unwrap_or(u32::MAX);
-    let edges = Edges::new(nodes, calls);
+    let edges = CallEdges::new(nodes, calls);
     let mut chains = Chains::new(nodes);
-    let mut links = Links::new(nodes, &edges);
+    let mut links = ChainGraph::new(nodes, &edges);
     while let Some(edge) = links.pop_heaviest() {
         let (a, b) = ends_to_join(edge, &edges, &chains);
         let (kept, lost) = chains.join(a, b);
@@ -41,7 +41,7 @@ pub fn pettis_hansen(heat: &[u64], calls: &[Call]) -> Vec<NodeId> {
 }
 
 /// Chooses an end of the chain on each side of `heaviest`.
-fn ends_to_join(heaviest: &Edge, edges: &Edges, chains: &Chains) -> (NodeId, NodeId) {
+fn ends_to_join(heaviest: &CallEdge, edges: &CallEdges, chains: &Chains) -> (NodeId, NodeId) {
     let (a, b) = heaviest.nodes;
     let ([a1, a2], [b1, b2]) = (chains.ends(a), chains.ends(b));
     [(a1, b1), (a1, b2), (a2, b1), (a2, b2)]
@@ -69,12 +69,12 @@ fn hottest_first(chains: Chains, heat: &[u64]) -> Vec<NodeId> {
 }
 
 id! {
-    /// An edge's place in [`Edges::by_nodes`], and the link that starts out as that edge.
+    /// An edge's place in [`CallEdges::by_nodes`], and the link that starts out as that edge.
     EdgeId
 }
 
 id! {
-    /// An edge's place in [`Edges::ranked`]: heavier edges come first, and equal ones go by their nodes.
+    /// An edge's place in [`CallEdges::ranked`]: heavier edges come first, and equal ones go by their nodes.
     Rank
 }
 
@@ -83,15 +83,15 @@ id! {
     Vertex
 }
 
-struct Edge {
+struct CallEdge {
     /// The lower id first.
     nodes: (NodeId, NodeId),
     weight: Weight,
 }
 
 /// The undirected graph as it was measured. Merging does not change it.
-struct Edges {
-    by_nodes: Vec<Edge>,
+struct CallEdges {
+    by_nodes: Vec<CallEdge>,
     /// Where each node's edges to higher nodes start.
     starts: Vec<u32>,
     /// Each edge's higher node, packed so that a search reads one cache line.
@@ -99,7 +99,7 @@ struct Edges {
     ranked: Vec<EdgeId>,
 }
 
-impl Edges {
+impl CallEdges {
     fn new(nodes: u32, calls: &[Call]) -> Self {
         let mut calls: Vec<_> = calls
             .iter()
@@ -108,7 +108,7 @@ impl Edges {
             .collect();
         calls.sort_unstable_by_key(|&((a, b), _)| u64::from(a.0) << 32 | u64::from(b.0));
         let mut by_nodes = Vec::with_capacity(calls.len());
-        by_nodes.extend(calls.chunk_by(|a, b| a.0 == b.0).map(|repeats| Edge {
+        by_nodes.extend(calls.chunk_by(|a, b| a.0 == b.0).map(|repeats| CallEdge {
             nodes: repeats[0].0,
             weight: repeats.iter().map(|&(_, count)| Weight::from(count)).sum(),
         }));
@@ -139,7 +139,7 @@ fn sorted<T: Ord + Copy>(a: T, b: T) -> (T, T) {
 
 /// All the edges between two chains.
 #[derive(Clone, Copy)]
-struct Link {
+struct Bundle {
     /// 0 once the link is gone.
     weight: Weight,
     ends: [Vertex; 2],
@@ -147,29 +147,32 @@ struct Link {
 }
 
 /// The graph of chains. Time goes into cache misses, so a merge never touches the neighbours' lists.
-struct Links<'a> {
-    edges: &'a Edges,
-    links: Vec<Link>,
+struct ChainGraph<'a> {
+    edges: &'a CallEdges,
+    links: Vec<Bundle>,
     /// Each vertex's first links: link `i` is members `2i` and `2i + 1`.
     measured: Groups,
     /// The links that each vertex took over. Both lists keep links that are gone.
     gained: Vec<Vec<EdgeId>>,
-    /// Links between vertices that have no edge. A lost vertex is never asked for, so its entries stay.
+    /// ChainGraph between vertices that have no edge. A lost vertex is never asked for, so its entries stay.
     moved: HashMap<(Vertex, Vertex), EdgeId>,
     /// The longest chain need not have the most links, so each side picks its own survivor.
     vertex_of: Vec<Vertex>,
-    /// Links of one edge come up in order of rank, and this is the next.
+    /// ChainGraph of one edge come up in order of rank, and this is the next.
     next_single: usize,
-    /// Links of several edges. Holds outdated weights too; they are dropped when they come up.
+    /// ChainGraph of several edges. Holds outdated weights too; they are dropped when they come up.
     sums: BinaryHeap<(Weight, Reverse<Rank>, EdgeId)>,
     /// Lets the search stop without draining a queue that is all outdated.
     remaining: usize,
 }
 
-impl<'a> Links<'a> {
-    fn new(nodes: u32, edges: &'a Edges) -> Self {
-        let link =
-            |&Edge { nodes: (a, b), weight }| Link { weight, ends: [Vertex(a.0), Vertex(b.0)], heaviest: Rank(0) };
+impl<'a> ChainGraph<'a> {
+    fn new(nodes: u32, edges: &'a CallEdges) -> Self {
+        let link = |&CallEdge { nodes: (a, b), weight }| Bundle {
+            weight,
+            ends: [Vertex(a.0), Vertex(b.0)],
+            heaviest: Rank(0),
+        };
         let mut links: Vec<_> = edges.by_nodes.iter().map(link).collect();
         edges.ranked.iter().enumerate().for_each(|(rank, id)| links[id.index()].heaviest = Rank::new(rank));
         Self {
@@ -186,7 +189,7 @@ impl<'a> Links<'a> {
     }
 
     /// Takes out the heaviest link, and returns its heaviest edge. Its two chains must be merged next.
-    fn pop_heaviest(&mut self) -> Option<&'a Edge> {
+    fn pop_heaviest(&mut self) -> Option<&'a CallEdge> {
         let edges = self.edges;
         while self.remaining > 0 {
             let single = edges.ranked.get(self.next_single);

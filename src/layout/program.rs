@@ -40,11 +40,20 @@ pub struct Transfer {
     pub count: u64,
 }
 
+/// How often one instruction ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PlaceCount {
+    /// Where it starts.
+    pub place: Place,
+    /// How often.
+    pub count: u64,
+}
+
 /// Counts by instruction.
 #[derive(Clone, Debug, Default)]
 pub struct Counts {
     /// How often each ran, sorted by place.
-    pub instructions: Vec<(Place, u64)>,
+    pub instructions: Vec<PlaceCount>,
     /// Jumps within a function.
     pub jumps: Vec<Transfer>,
     /// Calls, and jumps to another function.

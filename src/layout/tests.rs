@@ -24,7 +24,7 @@ fn round_robin(callees: u32) -> Program {
     let calls = Vec::from_iter(calls);
     let places = calls.iter().map(|call| call.from).chain([end]).chain(calls.iter().map(|call| call.to));
     let counts = Counts {
-        instructions: places.map(|place| (place, ROUNDS)).collect(),
+        instructions: places.map(|place| PlaceCount { place, count: ROUNDS }).collect(),
         jumps: vec![Transfer { from: end, to: place(0, 0), count: ROUNDS }],
         calls,
     };

@@ -5,7 +5,7 @@
 #[non_exhaustive]
 pub enum Error {
     /// The algorithm needs the sizes of the functions.
-    #[error("the {0} algorithm needs the sizes of the functions; pass the program with --binary")]
+    #[error("the {0} algorithm needs the sizes of the functions")]
     NeedsBinary(&'static str),
     /// The order of first calls is only in valgrind's ids.
     #[error(
@@ -19,14 +19,10 @@ pub enum Error {
     #[error("{0} needs an x86-64 binary")]
     NeedsX86(&'static str),
     /// Code may have run that the profile does not show.
-    #[error(
-        "the profile does not show a whole run: {0}; record one with `regrind record --for layout`, and pass all its files"
-    )]
+    #[error("the profile does not show a whole run: {0}")]
     PartialRun(String),
     /// A profile without addresses may be of another build.
-    #[error(
-        "the profile has no addresses, and may be of another build: {0}; record with `regrind record --for layout`"
-    )]
+    #[error("the profile has no addresses, and may be of another build: {0}")]
     UnprovenBuild(String),
     /// A function that ran only inlined would be replaced there too.
     #[error("{} was linked with LTO, and only debug information tells which functions ran inlined; build it with -g, or without -flto", .0.display())]
@@ -35,18 +31,16 @@ pub enum Error {
     #[error("{} was linked with mold, which cannot replace functions; link it with lld or GNU ld, and profile that", .0.display())]
     LinkedByMold(std::path::PathBuf),
     /// The profile has no branch counts.
-    #[error(
-        "the profile has no jumps; record with --dump-instr=yes --collect-jumps=yes, as `regrind record --for layout` does"
-    )]
+    #[error("the profile has no jumps; record with --dump-instr=yes --collect-jumps=yes")]
     NeedsJumps,
     /// Profiles with and without branch counts were added up.
     #[error("only some of the profiles have jumps; record each with --dump-instr=yes --collect-jumps=yes")]
     SomeJumpsMissing,
     /// The profile does not say where its costs arose.
-    #[error("the profile has no addresses; record with --dump-instr=yes, as `regrind record --for layout` does")]
+    #[error("the profile has no addresses; record with --dump-instr=yes")]
     NeedsAddresses,
     /// The event does not count executions.
-    #[error("basic blocks are counted in executed instructions, not in {0}; pass --event Ir")]
+    #[error("basic blocks are counted in executed instructions, not in {0}")]
     NeedsInstructions(String),
     /// The addresses do not fit the binary.
     #[error(

@@ -1,4 +1,4 @@
-//! What `--exclude` chooses.
+//! Finds the symbols that the user wants left where they are.
 
 use crate::parallel;
 use crate::profile::Pattern;
@@ -17,7 +17,7 @@ pub(super) fn excluded<'a, T: Copy + Send + Sync>(
     for pattern in patterns {
         let chosen = pattern.choose(names.clone());
         if chosen.is_empty() {
-            warnings.push(format!("no symbol matches --exclude {:?}", pattern.as_str()));
+            warnings.push(format!("no symbol to exclude matches {:?}", pattern.as_str()));
         }
         excluded.extend(chosen);
     }

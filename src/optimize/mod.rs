@@ -8,7 +8,9 @@ pub mod linker;
 pub mod mark_hot;
 pub mod order;
 pub mod pack;
+mod shell;
 pub mod trim;
+pub mod weighting;
 
 pub use error::Error;
 
@@ -16,6 +18,10 @@ use crate::binary::{Addresses, Binary, Execution};
 use crate::profile::Profile;
 
 /// What ran at each address, for a plan that cannot go by names.
+///
+/// # Errors
+///
+/// Fails if the profile has no addresses, or those of another build.
 pub fn addresses<'a>(profile: &Profile, binary: &Binary, execution: &'a Execution) -> Result<&'a Addresses, Error> {
     execution.addresses.as_ref().ok_or_else(|| match profile.has_addresses() {
         true => Error::OtherBuild(binary.path().into()),

@@ -1,6 +1,6 @@
 //! A C program and its own profile.
 
-use regrind::binary::{Binary, Execution, MatchOptions, Method};
+use regrind::binary::{AddressCount, Binary, Execution, MatchOptions, Method};
 
 use crate::lab::*;
 
@@ -24,8 +24,11 @@ fn addresses_give_exact_counts() {
             assert!(used("_start").ran && !used("never").ran);
             assert!(used("main").first_run < used("sort").first_run);
             let instructions = &execution.addresses.as_ref().unwrap().instructions;
-            assert!(instructions.is_sorted_by(|a, b| a.0 < b.0));
-            assert!(instructions.contains(&(binary.symbol(only(&binary, "real")).address, 200)));
+            assert!(instructions.is_sorted_by(|a, b| a.address < b.address));
+            assert!(
+                instructions
+                    .contains(&AddressCount { address: binary.symbol(only(&binary, "real")).address, count: 200 })
+            );
         }
     }
 }
@@ -53,8 +56,15 @@ fn a_callback_counts_as_a_call_by_whoever_led_to_it() {
         assert!(compared > 200);
         assert_eq!(calls(&execution, &binary, "sort", "compare"), compared);
         if let Some(addresses) = &execution.addresses {
-            assert!(addresses.calls_in.contains(&(binary.symbol(only(&binary, "compare")).address, compared)));
-            assert!(addresses.calls_out.iter().any(|&(from, _)| binary.symbol_at(from) == Some(only(&binary, "sort"))));
+            assert!(
+                addresses.calls_in.contains(&AddressCount {
+                    address: binary.symbol(only(&binary, "compare")).address,
+                    count: compared
+                })
+            );
+            assert!(
+                addresses.calls_out.iter().any(|call| binary.symbol_at(call.address) == Some(only(&binary, "sort")))
+            );
         }
     }
 }
@@ -118,4 +128,15 @@ fn a_jump_into_the_middle_of_another_function_is_credited_to_it() {
     let binary = build(&lab, "gcc", "app", &[&lab.write("main.s", source), "-Wl,-z,noexecstack"]);
     let execution = matched(&record(&lab, "app", ADDRESSES), &binary);
     assert_eq!(["main", "rest"].map(|raw| usage(&execution, &binary, raw).cost), [1, 2]);
+}
+
+#[test]
+fn a_program_that_calls_vfork_is_matched_by_address() {
+    let Some(lab) = lab(&["gcc", "valgrind"]) else { return };
+    let source = "#include <sys/wait.h>\n#include <unistd.h>\n\
+                  int main(void) { if (!vfork()) { execl(\"/bin/true\", \"true\", (char *)0); _exit(1); } wait(0); }";
+    let binary = build(&lab, "gcc", "forks", &["-O2", &lab.write("forks.c", source)]);
+    let execution = matched(&record(&lab, "forks", ADDRESSES), &binary);
+    assert_eq!(execution.coverage.method, Method::Address);
+    assert_eq!(usage(&execution, &binary, "main").calls, 1);
 }

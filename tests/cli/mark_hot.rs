@@ -209,3 +209,26 @@ fn a_damaged_byte_gives_an_error_or_a_copy() {
         }
     }
 }
+
+#[test]
+fn the_manuals_script_gathers_hot_code_and_keeps_source_lines() {
+    let Some(scratch) = Scratch::workshop(&["clang"]) else { return };
+    let manual = include_str!("../../docs/mark-hot.md");
+    let script = manual.lines().filter(|line| line.trim_start().starts_with("SECTIONS"));
+    scratch.write("hot.ld", Vec::from_iter(script).join("\n"));
+    scratch.write("small.out", SMALL);
+    scratch.write("app.c", "int idle(void) { return 1; }\nint work(void) { return 0; }\n");
+    scratch.write("main.c", "int work(void);\nint main(void) { return work(); }\n");
+    scratch.shell("./clang -g -c -ffunction-sections -fno-unique-section-names app.c");
+    scratch.regrind("mark-hot small.out --archive app.o -o hot.o").succeeds();
+    for linker in ["lld", "bfd"] {
+        scratch.shell(&format!("./clang -B. -fuse-ld={linker} -Wl,-T,hot.ld main.c hot.o -o app"));
+        let symbols = scratch.symbols("app");
+        assert!(symbols["work"] < symbols["idle"].min(symbols["main"]), "{linker}");
+    }
+    scratch.shell("gcc -g -ffunction-sections -c app.c");
+    scratch.regrind("mark-hot small.out --archive app.o -o hot.o").succeeds();
+    scratch.shell("gcc -Wl,-T,hot.ld main.c hot.o -o app");
+    scratch.record("./app", &[]);
+    assert!(scratch.read("run.out").contains("app.c"));
+}

@@ -89,7 +89,7 @@ fn excluded_symbols_stay_cold() {
     let Some(scratch) = build("", "-fuse-ld=lld packed.o", ADDRESSES) else { return };
     for (output, flag) in [("-o hot.ld", "-Wl,-T,hot.ld"), ("-f lld -o out", "@out/link.rsp")] {
         let pack = format!("pack run.out -b app -m app.map --exclude Builtins_* --exclude nothing {output}");
-        scratch.regrind(&pack).succeeds().says(&["no symbol matches --exclude \"nothing\""]);
+        scratch.regrind(&pack).succeeds().says(&["no symbol to exclude matches \"nothing\""]);
         links_packed(&scratch, &format!("-fuse-ld=lld packed.o {flag}"));
         assert!(span(&scratch, "packed", &["main", "Builtins_Add"]) > 5 * WINDOW);
     }

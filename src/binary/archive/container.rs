@@ -15,12 +15,12 @@ const TOO_LARGE: &str = "the copy would be too large for this kind of archive";
 
 #[derive(Debug)]
 pub(super) struct Container<'a> {
-    pub members: Vec<Entry<'a>>,
-    index: Option<Index>,
+    pub members: Vec<Member<'a>>,
+    index: Option<SymbolIndex>,
 }
 
 #[derive(Debug)]
-pub(super) struct Entry<'a> {
+pub(super) struct Member<'a> {
     pub name: &'a [u8],
     header: usize,
     pub data: Range<usize>,
@@ -28,7 +28,7 @@ pub(super) struct Entry<'a> {
 
 /// Where the symbol index keeps the offsets of members.
 #[derive(Debug)]
-struct Index {
+struct SymbolIndex {
     first: usize,
     stride: usize,
     width: usize,
@@ -46,9 +46,9 @@ impl<'a> Container<'a> {
             let (start, size) = (member.file_range().0 as usize, member.data(data)?.len());
             let header = member.header().ok_or("unknown kind of member")?;
             let header = std::ptr::from_ref(header).addr() - data.as_ptr().addr();
-            members.push(Entry { name: member.name(), header, data: start..start + size });
+            members.push(Member { name: member.name(), header, data: start..start + size });
         }
-        let index = Index::parse(&file, data, &members)?;
+        let index = SymbolIndex::parse(&file, data, &members)?;
         Ok(Self { members, index })
     }
 
@@ -77,8 +77,8 @@ impl<'a> Container<'a> {
     }
 }
 
-impl Index {
-    fn parse(file: &ArchiveFile, data: &[u8], members: &[Entry]) -> Result<Option<Self>, Failure> {
+impl SymbolIndex {
+    fn parse(file: &ArchiveFile, data: &[u8], members: &[Member]) -> Result<Option<Self>, Failure> {
         let Some(symbols) = file.symbols()? else { return Ok(None) };
         let (width, gnu) = match file.kind() {
             ArchiveKind::Gnu => (4, true),

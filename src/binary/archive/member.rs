@@ -17,7 +17,7 @@ pub(super) fn obstacle(data: &[u8]) -> Option<&'static str> {
     } else if data.get(4..6).is_some_and(|class_and_order| class_and_order != [2, 1]) {
         Some("not 64-bit little-endian ELF")
     } else if Header::parse(data).is_ok_and(|header| header.e_type(LE) != elf::ET_REL) {
-        Some("a linked program or library, not an object file; a program goes with --binary")
+        Some("a linked program or library, not an object file")
     } else {
         None
     }

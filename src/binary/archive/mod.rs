@@ -85,6 +85,15 @@ pub struct Definition<'a> {
     pub file: Option<&'a str>,
 }
 
+/// A new name for a section.
+#[derive(Clone, Debug)]
+pub struct Renaming {
+    /// Which section.
+    pub section: MemberSectionId,
+    /// What it is to be called.
+    pub name: String,
+}
+
 /// A static archive. An object file counts as an archive with one member.
 #[derive(Debug)]
 pub struct Archive<'a> {
@@ -107,6 +116,10 @@ impl<'a> Archive<'a> {
     }
 
     /// Reads the sections, symbols and relocations of `data`. `path` is for messages.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the data is damaged, is a thin archive, or holds no ELF object.
     pub fn parse(path: &Path, data: &'a [u8]) -> Result<Self, Error> {
         let (sections, definitions, warnings) = Default::default();
         let mut archive = Self { path: path.into(), data, container: None, sections, definitions, warnings };
@@ -176,9 +189,13 @@ impl<'a> Archive<'a> {
     }
 
     /// A copy of the file in which these sections have these names.
-    pub fn renamed(&self, names: &[(MemberSectionId, String)]) -> Result<Vec<u8>, Error> {
+    ///
+    /// # Errors
+    ///
+    /// Fails if a member is damaged, or the copy would be too large for its format.
+    pub fn renamed(&self, names: &[Renaming]) -> Result<Vec<u8>, Error> {
         let mut by_member = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for (id, name) in names {
+        for Renaming { section: id, name } in names {
             let section = self.section(*id);
             by_member.entry(section.member).or_default().insert(section.index, name.as_str());
         }
@@ -195,7 +212,7 @@ impl<'a> Archive<'a> {
 }
 
 /// A copy of an object or archive in which these functions, by member, jump into the table of stubs.
-pub(crate) fn hollowed(
+pub(crate) fn patched(
     path: &Path,
     wanted: &BTreeMap<Option<&str>, Vec<StubPatch>>,
     table: StubTable,

@@ -38,7 +38,7 @@ pub(super) fn functions(data: &[u8], wanted: &[StubPatch], table: StubTable) -> 
     let (mut headers, mut entries) = (file.section_headers(LE, data)?.to_vec(), symbols.symbols().to_vec());
     let relocations = sections.enumerate().filter(|(_, header)| header.sh_type(LE) == elf::SHT_RELA);
     let relocations = HashMap::from_iter(relocations.map(|(index, header)| (header.info_link(LE), index.0)));
-    let wanted = HashMap::from_iter(wanted.iter().map(|hollow| ((hollow.name.as_bytes(), hollow.size), hollow.target)));
+    let wanted = HashMap::from_iter(wanted.iter().map(|patch| ((patch.name.as_bytes(), patch.size), patch.target)));
 
     // New contents go behind the file, so that nothing else moves.
     let mut copy = data.to_vec();

@@ -22,8 +22,8 @@ pub(super) fn decode(binary: &Binary, address: u64) -> Option<(u64, Flow)> {
     let bytes = binary.bytes_from(address)?;
     match binary.architecture() {
         Architecture::X86_64 => x86_64::flow(bytes, address),
-        Architecture::AArch64 if address.is_multiple_of(4) => {
-            Some((4, aarch64::flow(u32::from_le_bytes(*bytes.first_chunk()?), address)))
+        Architecture::AArch64 if address.is_multiple_of(aarch64::LENGTH) => {
+            Some((aarch64::LENGTH, aarch64::flow(bytes.first_chunk()?, address)))
         }
         Architecture::AArch64 => None,
     }

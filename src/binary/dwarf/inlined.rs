@@ -7,7 +7,7 @@ use addr2line::gimli::{EndianSlice, LittleEndian};
 use foldhash::HashSet;
 
 use super::load_sections;
-use crate::binary::{Binary, Execution, SymbolId, within};
+use crate::binary::{Binary, Execution, SymbolId};
 use crate::symbol::{bare_name, demangle, suffix, untemplated};
 
 /// The names of the functions that were inlined into some code.
@@ -23,8 +23,7 @@ impl Inlined {
     /// Those in the code that ran. Without addresses, all of a function counts as run.
     pub fn that_ran(binary: &Binary, execution: &Execution) -> Self {
         let symbols = binary.symbol_ids().filter(|id| execution.usage[id.index()].ran);
-        let instructions = execution.addresses.as_ref().map(|addresses| &addresses.instructions);
-        let ran = |row| instructions.is_none_or(|all| !within(all, row, |&(address, _)| address).is_empty());
+        let ran = |row| execution.addresses.as_ref().is_none_or(|all| !all.instructions_in(row).is_empty());
         Self::read(binary, symbols, ran).unwrap_or_default()
     }
 

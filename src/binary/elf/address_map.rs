@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use nom::bytes::complete::{take, take_while_m_n};
-use nom::number::complete::{le_u8, le_u16, le_u64};
-use nom::{IResult, Parser};
+use addr2line::gimli::{self, EndianSlice, LittleEndian, Reader};
 use object::{Object, ObjectSection};
 
 use super::{Binary, Elf, SymbolId};
 use crate::binary::Error;
 
+type Bytes<'a> = EndianSlice<'a, LittleEndian>;
+
 const VERSIONS: Range<u8> = 2..6;
 
+// The features that an entry may announce.
 const ENTRY_COUNT: u16 = 1;
 const FREQUENCIES: u16 = 1 << 1;
 const PROBABILITIES: u16 = 1 << 2;
@@ -37,19 +38,24 @@ pub struct AddressMap(BTreeMap<SymbolId, Vec<MappedBlock>>);
 
 impl AddressMap {
     /// Empty for a binary that has none.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the map is damaged, or of a version that is not known.
     pub fn of(binary: &Binary) -> Result<Self, Error> {
         let unsupported = |cause: String| Error::Unsupported { path: binary.path().into(), cause };
-        let (mut map, Ok(file)) = (Self::default(), Elf::parse(binary.data())) else { return Ok(Self::default()) };
+        let mut map = Self::default();
+        let Ok(file) = Elf::parse(binary.data()) else { return Ok(map) };
         for section in file.sections().filter(|section| section.name() == Ok(".llvm_bb_addr_map")) {
-            let mut rest = section.data().unwrap_or_default();
+            let mut rest = Bytes::new(section.data().unwrap_or_default(), LittleEndian);
             while let Some(version) = rest.first() {
                 if !VERSIONS.contains(version) {
                     return Err(unsupported(format!(
                         "version {version} of the basic-block address map is not supported; use clang 16 to 22"
                     )));
                 }
-                let blocks;
-                (rest, blocks) = function(rest).map_err(|_| unsupported("damaged basic-block address map".into()))?;
+                let blocks =
+                    read_function(&mut rest).map_err(|_| unsupported("damaged basic-block address map".into()))?;
                 // A function that the linker dropped keeps its entry, at address 0.
                 let start = blocks.first().map_or(0, |entry| entry.range.start);
                 map.0.extend(binary.symbol_starting_at(start).map(|symbol| (symbol, blocks)));
@@ -64,49 +70,64 @@ impl AddressMap {
     }
 }
 
-fn function(input: &[u8]) -> IResult<&[u8], Vec<MappedBlock>> {
-    let (input, version) = le_u8(input)?;
-    let (mut input, features) = if version >= 5 { le_u16(input)? } else { le_u8.map(u16::from).parse(input)? };
+/// Takes one function's entry off the section.
+fn read_function(bytes: &mut Bytes) -> gimli::Result<Vec<MappedBlock>> {
+    let version = bytes.read_u8()?;
+    let features = if version >= 5 { bytes.read_u16()? } else { bytes.read_u8()?.into() };
     let has = |feature| features & feature != 0;
-    let (mut blocks, mut all) = (Vec::new(), 0u64);
-    let ranges = if has(RANGES) { number(&mut input)? } else { 1 };
+    let mut blocks = Vec::new();
+    let mut block_count = 0u64;
+    let ranges = if has(RANGES) { bytes.read_uleb128()? } else { 1 };
     for _ in 0..ranges {
-        let mut end;
-        (input, end) = le_u64(input)?;
-        let count = number(&mut input)?;
-        all = all.saturating_add(count);
-        for _ in (0..count).take_while(|_| !has(NO_BLOCKS)) {
-            let id = number(&mut input)?;
-            let start = end.saturating_add(number(&mut input)?);
+        let mut end = bytes.read_u64()?;
+        let count = bytes.read_uleb128()?;
+        block_count = block_count.saturating_add(count);
+        if has(NO_BLOCKS) {
+            continue;
+        }
+        for _ in 0..count {
+            let id = bytes.read_uleb128()?;
+            let start = end.saturating_add(bytes.read_uleb128()?);
+            // The distances between the block's calls come first, and its size counts from the last of them.
+            let calls = if has(CALL_SITES) { bytes.read_uleb128()? } else { 0 };
             end = start;
-            // The size counts from the last call.
-            for _ in 0..=if has(CALL_SITES) { number(&mut input)? } else { 0 } {
-                end = end.saturating_add(number(&mut input)?);
+            for _ in 0..=calls {
+                end = end.saturating_add(bytes.read_uleb128()?);
             }
-            skip(&mut input, 1)?;
-            (input, _) = take(if has(HASHES) { 8usize } else { 0 })(input)?;
+            let _flags = bytes.read_uleb128()?;
+            if has(HASHES) {
+                let _hash = bytes.read_u64()?;
+            }
             blocks.push(MappedBlock { id, range: start..end });
         }
     }
-    skip(&mut input, has(ENTRY_COUNT).into())?;
-    for _ in (0..all).take_while(|_| has(FREQUENCIES | PROBABILITIES)) {
-        let extra = u64::from(has(POST_LINK));
-        skip(&mut input, if has(FREQUENCIES) { 1 + extra } else { 0 })?;
-        let successors = if has(PROBABILITIES) { number(&mut input)? } else { 0 };
-        skip(&mut input, successors.saturating_mul(2 + extra))?;
+    skip_profile(bytes, features, block_count)?;
+    Ok(blocks)
+}
+
+/// Steps over the counts that a build with PGO adds to an entry.
+fn skip_profile(bytes: &mut Bytes, features: u16, blocks: u64) -> gimli::Result<()> {
+    let has = |feature| features & feature != 0;
+    let numbers_per_count = if has(POST_LINK) { 2 } else { 1 };
+    if has(ENTRY_COUNT) {
+        skip_numbers(bytes, 1)?;
     }
-    Ok((input, blocks))
+    if !has(FREQUENCIES | PROBABILITIES) {
+        return Ok(());
+    }
+    for _ in 0..blocks {
+        if has(FREQUENCIES) {
+            skip_numbers(bytes, numbers_per_count)?;
+        }
+        if has(PROBABILITIES) {
+            // Each successor has an id and a count.
+            let successors = bytes.read_uleb128()?;
+            skip_numbers(bytes, successors.saturating_mul(1 + numbers_per_count))?;
+        }
+    }
+    Ok(())
 }
 
-type Failure<'a> = nom::Err<nom::error::Error<&'a [u8]>>;
-
-/// Takes an unsigned LEB128 number.
-fn number<'a>(input: &mut &'a [u8]) -> Result<u64, Failure<'a>> {
-    let (rest, (low, high)) = (take_while_m_n(0, 9, |byte: u8| byte >= 0x80), le_u8).parse(*input)?;
-    *input = rest;
-    Ok(low.iter().rfold(high.into(), |value: u64, byte| value << 7 | u64::from(byte & 0x7f)))
-}
-
-fn skip<'a>(input: &mut &'a [u8], numbers: u64) -> Result<(), Failure<'a>> {
-    (0..numbers).try_for_each(|_| number(input).map(drop))
+fn skip_numbers(bytes: &mut Bytes, count: u64) -> gimli::Result<()> {
+    (0..count).try_for_each(|_| bytes.skip_leb128())
 }

@@ -8,6 +8,10 @@ use super::{Binary, Elf};
 use crate::binary::Error;
 
 /// The bytes in the executable sections of the file at `path`.
+///
+/// # Errors
+///
+/// Fails if the file cannot be read, or is no ELF file.
 pub fn code_size(path: &Path) -> Result<u64, Error> {
     let data = std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?;
     let file = Elf::parse(&*data)
@@ -17,6 +21,10 @@ pub fn code_size(path: &Path) -> Result<u64, Error> {
 
 impl Binary {
     /// The bytes in its executable sections.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file cannot be read, or is no ELF file.
     pub fn code_size(&self) -> u64 {
         Elf::parse(self.data()).map_or(0, |file| executable_bytes(&file))
     }

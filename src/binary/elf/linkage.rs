@@ -26,7 +26,8 @@ pub struct Linkage<'a> {
 impl<'a> Linkage<'a> {
     /// Reads the symbol tables and the dynamic relocations.
     pub fn of(binary: &'a Binary) -> Self {
-        let (mut linkage, Ok(file)) = (Self::default(), Elf::parse(binary.data())) else { return Self::default() };
+        let mut linkage = Self::default();
+        let Ok(file) = Elf::parse(binary.data()) else { return linkage };
         let defined = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
         linkage.exports.extend(defined.filter_map(|symbol| binary.symbol_starting_at(symbol.address())));
 
@@ -71,7 +72,9 @@ impl<'a> Linkage<'a> {
         let sources = Vec::from_iter(table.iter().filter(|symbol| symbol.st_type() == elf::STT_FILE).map(name));
         let mut remaining = sources.len();
         for symbol in table.iter() {
-            remaining -= usize::from(symbol.st_type() == elf::STT_FILE);
+            if symbol.st_type() == elf::STT_FILE {
+                remaining -= 1;
+            }
             // GNU ld lists the hidden symbols last, as plain locals of a file without a name.
             let was_hidden = remaining == 0 && sources.last().is_some_and(|source| source.is_empty());
             if symbol.st_type() == elf::STT_FUNC

@@ -50,6 +50,10 @@ pub struct Binary {
 
 impl Binary {
     /// Reads the whole file, so it may be overwritten or truncated while this value lives.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file cannot be read, is no linked ELF file for x86-64 or AArch64, or has no symbols.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref().to_owned();
         let unsupported = |cause: &str| Error::Unsupported { path: path.clone(), cause: cause.into() };

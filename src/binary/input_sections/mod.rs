@@ -34,10 +34,10 @@ pub struct InputSection<'a> {
     pub pooled: bool,
 }
 
-/// A binary's code and data, piece by piece.
+/// A binary's code and data, one input section after the other.
 pub struct InputSections<'a> {
     binary: &'a Binary,
-    pieces: Vec<InputSection<'a>>,
+    inputs: Vec<InputSection<'a>>,
     /// By rising address.
     data_symbols: Vec<DataSymbol<'a>>,
     guessed: bool,
@@ -59,30 +59,34 @@ pub fn text_sections(name: &str, has_cold_part: bool) -> impl Iterator<Item = St
 
 impl<'a> InputSections<'a> {
     /// Without a map, each symbol is taken for a section of its own.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `map` is no link map, or the map of another link.
     pub fn new(binary: &'a Binary, map: Option<&'a LinkMap>) -> Result<Self, Error> {
         let data_symbols = binary.data_symbols();
         let kind_at = |address| SectionKind::of(&binary.section_at(address)?.name);
-        let mut pieces: Vec<_> = match map {
+        let mut inputs: Vec<_> = match map {
             Some(map) => {
-                let inputs = map.input_sections(binary)?.into_iter();
-                let piece = |input: super::MapEntry<'a>| {
-                    let (kind, section) = (kind_at(input.address)?, input.name.into());
-                    let pooled = kind == SectionKind::ReadOnly && is_pool(input.name);
+                let entries = map.input_sections(binary)?.into_iter();
+                let input = |entry: super::MapEntry<'a>| {
+                    let (kind, section) = (kind_at(entry.address)?, entry.name.into());
+                    let pooled = kind == SectionKind::ReadOnly && is_pool(entry.name);
                     Some(InputSection {
-                        address: input.address,
-                        size: input.size,
+                        address: entry.address,
+                        size: entry.size,
                         kind,
                         section,
-                        object: input.object,
+                        object: entry.object,
                         pooled,
                     })
                 };
-                inputs.filter_map(piece).collect()
+                entries.filter_map(input).collect()
             }
             None => {
                 let code =
                     binary.symbol_ids().map(|id| (binary.symbol(id).address, binary.symbol(id).size, binary.name(id)));
-                let piece = |(address, size, name): (u64, u64, &str)| {
+                let input = |(address, size, name): (u64, u64, &str)| {
                     let kind = kind_at(address)?;
                     let section = if kind == SectionKind::Code {
                         text_sections(name, false).next()?
@@ -92,13 +96,13 @@ impl<'a> InputSections<'a> {
                     Some(InputSection { address, size, kind, section: section.into(), object: None, pooled: false })
                 };
                 code.chain(data_symbols.iter().map(|symbol| (symbol.address, symbol.size, symbol.name)))
-                    .filter_map(piece)
+                    .filter_map(input)
                     .collect()
             }
         };
-        pieces.sort_by_key(|piece| piece.address);
-        pieces.dedup_by_key(|piece| piece.address);
-        Ok(Self { binary, pieces, data_symbols, guessed: map.is_none(), shared: OnceLock::new() })
+        inputs.sort_by_key(|input| input.address);
+        inputs.dedup_by_key(|input| input.address);
+        Ok(Self { binary, inputs, data_symbols, guessed: map.is_none(), shared: OnceLock::new() })
     }
 
     /// Whether they come from symbols alone.
@@ -106,20 +110,20 @@ impl<'a> InputSections<'a> {
         self.guessed
     }
 
-    /// Every piece.
+    /// Every section.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (InputSectionId, &InputSection<'a>)> + Clone {
-        self.pieces.iter().enumerate().map(|(index, piece)| (InputSectionId::new(index), piece))
+        self.inputs.iter().enumerate().map(|(index, input)| (InputSectionId::new(index), input))
     }
 
-    /// One piece.
+    /// One section.
     pub fn get(&self, id: InputSectionId) -> &InputSection<'a> {
-        &self.pieces[id.index()]
+        &self.inputs[id.index()]
     }
 
-    /// The piece that holds an address.
+    /// The section that holds an address.
     pub fn at(&self, address: u64) -> Option<InputSectionId> {
-        let index = self.pieces.partition_point(|piece| piece.address <= address).checked_sub(1)?;
-        (address - self.pieces[index].address < self.pieces[index].size).then_some(InputSectionId::new(index))
+        let index = self.inputs.partition_point(|input| input.address <= address).checked_sub(1)?;
+        (address - self.inputs[index].address < self.inputs[index].size).then_some(InputSectionId::new(index))
     }
 
     /// The input section around an address, if it holds several functions, as it does without
@@ -135,7 +139,7 @@ impl<'a> InputSections<'a> {
                     .filter(|it| it.sized)
                     .count()
             };
-            let ranges = self.pieces.iter().map(|piece| piece.address..piece.address + piece.size);
+            let ranges = self.inputs.iter().map(|input| input.address..input.address + input.size);
             ranges.filter(|range| functions(range) > 1).collect()
         });
         let below = &shared[..shared.partition_point(|section| section.start <= address)];
@@ -154,7 +158,7 @@ impl<'a> InputSections<'a> {
         shared / f64::max(all, 1.0)
     }
 
-    /// The raw names of the symbols in a piece.
+    /// The raw names of the symbols in a section.
     pub fn symbols(&self, id: InputSectionId) -> impl Iterator<Item = &'a str> {
         let (binary, &InputSection { address, size, .. }) = (self.binary, self.get(id));
         let inside = move |at: u64| at - address < size;
@@ -167,20 +171,20 @@ impl<'a> InputSections<'a> {
         code.flat_map(move |id| binary.aliases(id).map(|alias| alias.name)).chain(data)
     }
 
-    /// The other names that a guessed piece's section may have.
+    /// The other names that a guessed section's section may have.
     pub fn other_sections(&self, id: InputSectionId) -> Vec<String> {
-        let (piece, mut sections) = (self.get(id), Vec::new());
+        let (input, mut sections) = (self.get(id), Vec::new());
         for name in self.symbols(id).filter(|_| self.guessed) {
-            match piece.kind {
+            match input.kind {
                 SectionKind::Code => sections
                     .extend(text_sections(name, self.binary.symbols_named(&format!("{name}.cold")).next().is_some())),
                 SectionKind::Relocated => {
                     sections.extend([format!(".data.rel.ro.{name}"), format!(".data.rel.ro.local.{name}")])
                 }
-                _ => sections.push(format!("{}.{name}", piece.kind.section())),
+                _ => sections.push(format!("{}.{name}", input.kind.section())),
             }
         }
-        sections.retain(|section| *section != piece.section);
+        sections.retain(|section| *section != input.section);
         sections
     }
 }

@@ -43,7 +43,7 @@ pub(super) fn shared_sections(binary: &Binary) -> Vec<Range<u64>> {
     let mut first = 0;
     for run in evidence.chunk_by(|a, b| a == b) {
         let end = first + run.len();
-        // Many pairs leave no trace. Beside a shared section, they most likely belong to it.
+        // Many pairs leave no disassembly. Beside a shared section, they most likely belong to it.
         let adjoins_shared = is_together(first.checked_sub(1)) || is_together(Some(end));
         if run[0] == Neighbours::Together || run[0] == Neighbours::Unknown && adjoins_shared {
             let addresses = symbols[first].address..symbols[end].range().end;
@@ -74,7 +74,8 @@ fn evidence(binary: &Binary) -> Vec<Neighbours> {
     let pair = |(index, pair): (usize, &[Symbol])| {
         let (this, next) = (&pair[0], &pair[1]);
         let file = binary.aliases(SymbolId::new(index + 1)).find_map(|alias| alias.file);
-        let is_new_file = file.is_some() && std::mem::replace(&mut last_file, file) != file;
+        let is_new_file = file.is_some() && file != last_file;
+        last_file = file.or(last_file);
         let end = this.range().end;
         let gap = binary.bytes(this.address, next.address - this.address + 1).filter(|_| this.sized && next.sized);
         let Some(gap) = gap.map(|bytes| &bytes[(end - this.address) as usize..bytes.len() - 1]) else {

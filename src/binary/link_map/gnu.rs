@@ -1,6 +1,6 @@
 //! The map of GNU ld, which gold imitates.
 
-use super::{Line, MapEntry, STRING_POOL, first_word, hex};
+use super::{MapEntry, MapLine, STRING_POOL, first_word, hex};
 
 /// A section's name, which stands one blank in for an input section.
 #[derive(Clone, Copy)]
@@ -12,7 +12,7 @@ enum Name<'a> {
 /// A name is followed by address, size and object. These go to the next line after a long name.
 ///
 /// The headings are translated under another locale, so only the shape of a line counts.
-pub(super) fn parse<'a>(lines: impl Iterator<Item = &'a str>, mut report: impl FnMut(Line<'a>)) {
+pub(super) fn parse<'a>(lines: impl Iterator<Item = &'a str>, mut report: impl FnMut(MapLine<'a>)) {
     let mut long_name = None;
     for line in lines {
         let (name, rest) = match split_name(line) {
@@ -29,8 +29,8 @@ pub(super) fn parse<'a>(lines: impl Iterator<Item = &'a str>, mut report: impl F
         let (Some(name), Some(address), Some(size)) = (name, number(address), number(size)) else { continue };
         let object = Some(object.trim_start()).filter(|object| !object.is_empty());
         report(match name {
-            Name::Output(name) => Line::Output { name, address, size },
-            Name::Input(name) => Line::Input(MapEntry { address, size, name, object }),
+            Name::Output(name) => MapLine::Output { name, address, size },
+            Name::Input(name) => MapLine::Input(MapEntry { address, size, name, object }),
         });
     }
 }

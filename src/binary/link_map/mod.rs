@@ -32,13 +32,17 @@ pub struct MapEntry<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Line<'a> {
+enum MapLine<'a> {
     Output { name: &'a str, address: u64, size: u64 },
     Input(MapEntry<'a>),
 }
 
 impl LinkMap {
     /// Reads a file or a pipe to its end.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file cannot be read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref().to_owned();
         match std::fs::read(&path) {
@@ -48,12 +52,16 @@ impl LinkMap {
     }
 
     /// The input sections that have bytes in `binary`, by rising address. A map of another link is refused.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the text is no link map, or the map of another link.
     pub fn input_sections(&self, binary: &Binary) -> Result<Vec<MapEntry<'_>>, Error> {
         let unsupported = |cause: String| Error::Unsupported { path: self.path.clone(), cause };
         let (mut inputs, mut inside, mut confirmed, mut differing) = (Vec::new(), false, false, None);
         let mut is_map = false;
         parse(&self.text, |line| match line {
-            Line::Output { name, address, size } => {
+            MapLine::Output { name, address, size } => {
                 is_map = true;
                 let section =
                     binary.section_at(address).filter(|section| section.name == name && section.address == address);
@@ -63,10 +71,10 @@ impl LinkMap {
                     differing = Some(name);
                 }
             }
-            Line::Input(input) if inside && input.size > 0 && input.address.checked_add(input.size).is_some() => {
+            MapLine::Input(input) if inside && input.size > 0 && input.address.checked_add(input.size).is_some() => {
                 inputs.push(input)
             }
-            Line::Input(_) => {}
+            MapLine::Input(_) => {}
         });
         if !is_map {
             return Err(unsupported(
@@ -84,6 +92,7 @@ impl LinkMap {
             named.peek().is_some()
                 && named.all(|id| !(input.address..input.address + input.size).contains(&binary.symbol(id).address))
         };
+        // A few hundred sections tell that for sure. Some always seem moved, since static functions share names.
         let sample: Vec<_> =
             inputs.iter().filter(|input| input.name.starts_with(".text.")).step_by(inputs.len() / 500 + 1).collect();
         if differing.is_some() || !confirmed || 10 * sample.iter().copied().filter(moved).count() > sample.len() {
@@ -97,7 +106,7 @@ impl LinkMap {
 }
 
 /// Reports the output sections, each followed by its input sections.
-fn parse<'a>(text: &'a [u8], report: impl FnMut(Line<'a>)) {
+fn parse<'a>(text: &'a [u8], report: impl FnMut(MapLine<'a>)) {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let mut start = 0;
     let mut lines = memchr::memchr_iter(b'\n', text)

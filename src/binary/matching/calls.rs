@@ -63,12 +63,12 @@ pub(super) fn of_symbols(
         None => calls.iter().for_each(|&call| spread(call, functions, &mut joined)),
     }
     callbacks(calls, functions).into_iter().for_each(|call| spread(call, functions, &mut joined));
-    settle(&mut joined);
+    sum_by_pair(&mut joined);
     joined
 }
 
 /// Sorts the calls and adds up those of one pair.
-fn settle(calls: &mut Vec<SymbolCall>) {
+fn sum_by_pair(calls: &mut Vec<SymbolCall>) {
     calls.retain(|call| call.count > 0);
     sum_by_key(calls, |call| (call.caller, call.callee), |call| &mut call.count);
 }

@@ -40,6 +40,10 @@ pub struct Execution {
 
 impl Execution {
     /// Matches by address if the profile is of this very build, and otherwise by name.
+    ///
+    /// # Errors
+    ///
+    /// Fails if less of the profile is found in the binary than the options ask for.
     pub fn of(profile: &Profile, binary: &Binary, options: &MatchOptions) -> Result<Self, Error> {
         let Matching { found, costs, placement, coverage } = matcher::run(profile, binary, options)?;
         let symbols = found.into_iter().map(|found| found.map(|found| found.symbols).unwrap_or_default());
@@ -54,7 +58,8 @@ impl Execution {
                 add(symbol, Usage { cost, first_run: profile.function(function).first_run, ..nothing });
             }
             let within = placement.addresses.calls.iter().map(|call| (call.to, call.count));
-            for (to, calls) in within.chain(placement.addresses.calls_in.iter().copied()) {
+            for (to, calls) in within.chain(placement.addresses.calls_in.iter().map(|call| (call.address, call.count)))
+            {
                 binary.symbol_at(to).into_iter().for_each(|symbol| add(symbol, Usage { calls, ..nothing }));
             }
         } else {

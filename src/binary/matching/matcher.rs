@@ -44,7 +44,7 @@ pub(super) struct Matching {
 struct Matcher<'a> {
     profile: &'a Profile,
     binary: &'a Binary,
-    roles: Owners<'a>,
+    owners: Owners<'a>,
     min_match: f64,
     costs: Vec<u64>,
 }
@@ -55,7 +55,8 @@ pub(super) fn run(profile: &Profile, binary: &Binary, options: &MatchOptions) ->
         costs[record.function.index()] += profile.measurements().own.row(index)[0];
     }
     let costs = costs.into_iter().map(amount).collect();
-    let matcher = Matcher { profile, binary, roles: Owners::new(profile, binary), min_match: options.min_match, costs };
+    let matcher =
+        Matcher { profile, binary, owners: Owners::new(profile, binary), min_match: options.min_match, costs };
     let objects = origin::candidates(profile, binary, options.all_executables, |object| {
         Some(options.objects.as_ref()?.contains(&object))
     });
@@ -70,10 +71,10 @@ impl Matcher<'_> {
     }
 
     /// The named functions under `ob=???`, where valgrind puts the hot section of a binary that was ordered.
-    fn strays(&self) -> Vec<FunctionId> {
-        let mut strays = self.functions_of(&[NameId::UNKNOWN]);
-        strays.retain(|&function| !is_address(self.profile.function_name(function)));
-        strays
+    fn unattributed(&self) -> Vec<FunctionId> {
+        let mut unattributed = self.functions_of(&[NameId::UNKNOWN]);
+        unattributed.retain(|&function| !is_address(self.profile.function_name(function)));
+        unattributed
     }
 
     fn coverage(&self, functions: &[FunctionId], found: &[Option<Found>]) -> Coverage {
@@ -112,14 +113,14 @@ impl Matcher<'_> {
             let ids = symbols.iter().map(|&(_, symbol, _)| symbol).collect();
             found[symbols[0].0.index()] = Some(Found { method: Method::Address, symbols: ids });
         }
-        let strays = self.strays();
+        let unattributed = self.unattributed();
         // Two orders of one program can agree on `.text`, and on nothing in the hot section.
-        let moved: Vec<_> = strays.iter().copied().filter(|function| found[function.index()].is_none()).collect();
+        let moved: Vec<_> = unattributed.iter().copied().filter(|function| found[function.index()].is_none()).collect();
         if self.find(&moved).iter().any(Option::is_some) {
             return Err(Unplaced::OtherBuild);
         }
         // Two programs can agree on the C runtime's code, too.
-        let functions = [self.functions_of(&objects), strays].concat();
+        let functions = [self.functions_of(&objects), unattributed].concat();
         let coverage = Coverage { objects: self.paths(&objects), ..self.coverage(&functions, &found) };
         if coverage.matched_functions == 0 || coverage.share() < self.min_match {
             return Err(Unplaced::OtherBuild);
@@ -128,15 +129,15 @@ impl Matcher<'_> {
     }
 
     fn by_name(&self, candidates: &[NameId], unplaced: Unplaced) -> Result<Matching, String> {
-        let strays = self.strays();
-        let mut found = self.find(&[self.functions_of(candidates), strays.clone()].concat());
+        let unattributed = self.unattributed();
+        let mut found = self.find(&[self.functions_of(candidates), unattributed.clone()].concat());
         let mut objects = if candidates.len() > 1 { self.accepted(candidates, &found) } else { candidates.to_vec() };
         if objects.is_empty() {
             // If the hot section does not carry the match, the refusal is about the likeliest object.
             let matched = |&object: &NameId| self.coverage(&self.functions_of(&[object]), &found).matched_functions;
             objects.extend(candidates.iter().copied().max_by_key(matched));
         }
-        let functions = [self.functions_of(&objects), strays].concat();
+        let functions = [self.functions_of(&objects), unattributed].concat();
         let mut coverage = self.judge(&objects, &functions, &found)?;
 
         for &object in candidates.iter().filter(|object| !objects.contains(object)) {
@@ -181,7 +182,7 @@ impl Matcher<'_> {
         for &function in functions {
             let (cost, method) =
                 (self.costs[function.index()], found[function.index()].as_ref().map(|found| found.method));
-            match self.roles.of(function, method.is_some()) {
+            match self.owners.of(function, method.is_some()) {
                 Ownership::Harness => harness.count(cost, method),
                 Ownership::Common => all.count(cost, method),
                 Ownership::Own => [&mut all, &mut own].into_iter().for_each(|coverage| coverage.count(cost, method)),

@@ -1,10 +1,12 @@
 //! Matching by address.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::amounts::amount;
 use super::{consistency, names};
-use crate::binary::{Addresses, Binary, SymbolId, Transfer, code, sum_by_key};
+use crate::binary::elf::unversioned;
+use crate::binary::{AddressCount, Addresses, Binary, SymbolId, Transfer, code, sum_by_key};
 use crate::model::{NameId, RecordId};
 use crate::profile::{FunctionId, Profile};
 use crate::symbol::is_address;
@@ -36,8 +38,13 @@ pub(super) fn place(
 ) -> Result<Placement, Unplaced> {
     let biases = biases(profile, binary, objects, bias);
     let function = |record: RecordId| profile.record(record).function;
+    let vfork_code = vfork_code(profile, &biases);
+    let is_in_vfork = |record: RecordId, address: u64| {
+        vfork_code.iter().any(|(caller, code)| *caller == function(record) && code.contains(&address))
+    };
     let locate = |record: RecordId, address: u64| {
-        biases[function(record).index()].filter(|_| address != 0).map(|bias| address.wrapping_sub(bias))
+        let bias = biases[function(record).index()]?;
+        (address != 0 && !is_in_vfork(record, address)).then_some(address.wrapping_sub(bias))
     };
     let measurements = profile.measurements();
     let (mut addresses, mut costs) = (Addresses::default(), Vec::<(FunctionId, SymbolId, u64)>::new());
@@ -59,9 +66,12 @@ pub(super) fn place(
 
     let mut located = 0;
     for row in measurements.sites.rows() {
+        if is_in_vfork(row.key.record, row.key.address) {
+            located += row.costs[0];
+        }
         let Some(address) = locate(row.key.record, row.key.address) else { continue };
         located += row.costs[0];
-        addresses.instructions.push((address, amount(row.costs[0])));
+        addresses.instructions.push(AddressCount { address, count: amount(row.costs[0]) });
         charge(row.key.record, address, amount(row.costs[0]))?;
     }
     if addresses.instructions.is_empty() {
@@ -79,9 +89,11 @@ pub(super) fn place(
         match (from, to) {
             // A call that began before this dump was not seen, and its site may be made up.
             _ if count == 0 => {}
+            // The return from `vfork` is recorded as a call.
+            _ if is_in_vfork(site.record, site.address) => {}
             (Some(from), Some(to)) => addresses.calls.push(Transfer { from, to, count }),
-            (Some(from), None) => addresses.calls_out.push((from, count)),
-            (None, Some(to)) => addresses.calls_in.push((to, count)),
+            (Some(from), None) => addresses.calls_out.push(AddressCount { address: from, count }),
+            (None, Some(to)) => addresses.calls_in.push(AddressCount { address: to, count }),
             (None, None) => {}
         }
     }
@@ -90,7 +102,7 @@ pub(super) fn place(
         let ends = ends.filter(|&(_, to)| is_code(binary, to));
         addresses.jumps.extend(ends.map(|(from, to)| Transfer { from, to, count: row.count }));
     }
-    addresses.settle();
+    addresses.sort_and_sum();
     sum_by_key(&mut costs, |&(function, symbol, _)| (function, symbol), |(_, _, cost)| cost);
 
     // After a jump into the middle of another symbol, valgrind keeps the name of the function that jumped.
@@ -101,6 +113,25 @@ pub(super) fn place(
         return Err(Unplaced::OtherBuild);
     }
     Ok(Placement { addresses, costs })
+}
+
+/// Each function of the binary that calls a library's `vfork`, and the addresses of that in the library.
+///
+/// `vfork` takes its return address off the stack before its system call. Callgrind takes that for a return, and
+/// books the rest of `vfork` to the caller.
+fn vfork_code(profile: &Profile, biases: &[Option<u64>]) -> Vec<(FunctionId, Range<u64>)> {
+    /// No C library's `vfork` is longer, even with its error path and its care for a shadow stack.
+    const VFORK_BYTES: u64 = 128;
+    let is_vfork = |name: &str| ["vfork", "__vfork", "__libc_vfork"].contains(&unversioned(name));
+    let mut found = Vec::new();
+    for call in profile.measurements().call_sites.rows().map(|row| row.key) {
+        let [caller, callee] = [call.site.record, call.callee].map(|record| profile.record(record).function);
+        let leaves_binary = biases[caller.index()].is_some() && biases[callee.index()].is_none();
+        if leaves_binary && is_vfork(profile.function_name(callee)) {
+            found.push((caller, call.target..call.target.saturating_add(VFORK_BYTES)));
+        }
+    }
+    found
 }
 
 fn is_code(binary: &Binary, address: u64) -> bool {
@@ -117,7 +148,7 @@ fn biases(profile: &Profile, binary: &Binary, objects: &[NameId], bias: Option<u
     let mut biases: Vec<_> =
         profile.functions().map(|(_, function)| objects.contains(&function.object).then_some(0)).collect();
     if let Some(bias) = bias {
-        for (function, address) in stray_addresses(profile) {
+        for (function, address) in unattributed_addresses(profile) {
             if is_outside_text(binary, address.wrapping_sub(bias)) {
                 biases[function.index()] = Some(bias);
             }
@@ -127,7 +158,7 @@ fn biases(profile: &Profile, binary: &Binary, objects: &[NameId], bias: Option<u
 }
 
 /// The run-time addresses of functions under `ob=???`.
-fn stray_addresses(profile: &Profile) -> impl Iterator<Item = (FunctionId, u64)> {
+fn unattributed_addresses(profile: &Profile) -> impl Iterator<Item = (FunctionId, u64)> {
     let measurements = profile.measurements();
     let sites = measurements.sites.rows().map(|row| (row.key.record, row.key.address));
     let targets = measurements.call_sites.rows().map(|row| (row.key.callee, row.key.target));
@@ -141,7 +172,7 @@ pub(super) fn load_bias(profile: &Profile, binary: &Binary, objects: &[NameId]) 
         return Some(0);
     }
     let mut lowest = BTreeMap::new();
-    for (function, address) in stray_addresses(profile) {
+    for (function, address) in unattributed_addresses(profile) {
         lowest.entry(function).and_modify(|low: &mut u64| *low = address.min(*low)).or_insert(address);
     }
     lowest.retain(|&function, _| !is_address(profile.function_name(function)));

@@ -86,7 +86,7 @@ impl Annotate {
         let is_wanted = |function, file| wanted.contains(function) && places.includes_file(file);
         let costs @ (files, _) = &FileCosts::of(profile, is_wanted, self.rows());
         let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name)));
-        self.destination.spare(found.iter().flatten().map(|source| source.path.as_path()))?;
+        self.destination.refuse_replacing(found.iter().flatten().map(|source| source.path.as_path()))?;
         warn_of_newer(found.iter().flatten().map(|source| source.path.as_path()), profile);
         if files.iter().all(|file| file.lines.range(1..).next().is_none()) {
             let advice = "; compile it with -g, and record without --dump-line=no";
@@ -114,7 +114,7 @@ impl Annotate {
         let mut paths = Vec::new();
         disassembly.add_sources(sources, |source| paths.push(source.path.clone()));
         warn_of_newer(paths.iter().map(PathBuf::as_path), profile);
-        self.destination.spare(paths.iter().map(PathBuf::as_path))?;
+        self.destination.refuse_replacing(paths.iter().map(PathBuf::as_path))?;
         self.write(&disassembly)
     }
 

@@ -106,7 +106,7 @@ impl Blocks {
 
     fn lay_out_text(&self, path: &Path) -> Result<ExitCode> {
         let format = self.rows().context("--cfg gives a table or json; this format needs a profile and --binary")?;
-        self.destination.spare([path])?;
+        self.destination.refuse_replacing([path])?;
         let text = regrind::text::read(if path.as_os_str() == "-" { Path::new("/dev/stdin") } else { path });
         match text.with_context(|| format!("cannot read {}", path.display()))?.parse::<TextGraph>() {
             Ok(graph) => self.destination.document(&views::text_blocks(&graph, self.algorithm()), format)?,

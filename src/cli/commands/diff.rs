@@ -107,7 +107,8 @@ impl Diff {
 
     fn read(&self) -> Result<Pair<&'static ScopedRun>> {
         let found = self.find()?;
-        self.destination.spare(found.old.inputs.iter().chain(&found.new.inputs).filter_map(|input| input.path()))?;
+        self.destination
+            .refuse_replacing(found.old.inputs.iter().chain(&found.new.inputs).filter_map(|input| input.path()))?;
         let mut gated = Vec::from_iter(self.fail_above.iter().filter_map(|threshold| threshold.event.clone()));
         gated.sort();
         gated.dedup();

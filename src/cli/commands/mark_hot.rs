@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use regrind::binary::archive::{Archive, DefinitionId};
+use regrind::binary::{Binary, Error};
 use regrind::optimize::mark_hot::{HotSections, mark_hot};
 use regrind::profile::Pattern;
 
@@ -38,9 +39,12 @@ pub struct MarkHot {
 impl MarkHot {
     pub fn run(mut self) -> Result<()> {
         let path = self.take_archive()?;
-        self.destination.spare([path.as_path()])?;
+        self.destination.refuse_replacing([path.as_path()])?;
         let data = std::fs::read(&path).with_context(|| path.display().to_string())?;
-        let archive = Archive::parse(&path, &data)?;
+        let archive = Archive::parse(&path, &data).map_err(|error| match Binary::open(&path) {
+            Ok(_) | Err(Error::Stripped { .. }) => anyhow!("{error}; a program goes with --binary"),
+            Err(_) => error.into(),
+        })?;
         let HotSections { names, code, data, cooled, warnings } =
             mark_hot(&archive, &self.functions_run(&archive)?, &self.exclude);
         archive.warnings().iter().chain(&warnings).for_each(|warning| messages::warning(warning));

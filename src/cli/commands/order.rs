@@ -1,10 +1,12 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use regrind::binary::{InputSections, LinkMap};
 use regrind::graph::CallGraph;
-use regrind::optimize::{linker, order};
+use regrind::optimize::linker;
+use regrind::optimize::order::{self, FunctionOrder};
 use regrind::output::views;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
@@ -82,7 +84,7 @@ impl Order {
     pub fn run(self) -> Result<()> {
         let is_rows = matches!(self.output(), Output::Rows(_));
         ensure!(is_rows || self.limit.limit.unwrap_or(0) == 0, "--limit is for table, json and csv");
-        self.destination.spare(self.map.as_deref())?;
+        self.destination.refuse_replacing(self.map.as_deref())?;
         match self.matching.read(&self.source, &self.weighting, &self.destination)? {
             Some(matched) => self.order_symbols(&matched),
             None => self.order_functions(),
@@ -91,17 +93,17 @@ impl Order {
 
     fn order_symbols(&self, Matched { profile, binary, execution }: &Matched) -> Result<()> {
         let map = self.map.as_ref().map(LinkMap::open).transpose()?;
-        let pieces = InputSections::new(binary, map.as_ref())?;
+        let inputs = InputSections::new(binary, map.as_ref())?;
         if let Some(old) = &self.check {
-            return linking::check(old, binary, execution, &pieces, &self.destination);
+            return linking::check(old, binary, execution, &inputs, &self.destination);
         }
-        linking::warn_of_shared_sections(binary, execution, &pieces);
+        linking::warn_of_shared_sections(binary, execution, &inputs);
         if !execution.shows_start_up(binary) {
             messages::note(
                 "the profile lacks the program's start-up and I/O, as a benchmark's does; the prediction leaves them out",
             );
         }
-        let order = || order::order_sections(binary, execution, &pieces, self.algorithm.into());
+        let order = || order::order_sections(binary, execution, &inputs, self.algorithm.into());
         match self.output() {
             Output::Rows(format) => {
                 let (limit, whole) = (self.limit.rows(format), format == RowFormat::Json);
@@ -123,14 +125,16 @@ impl Order {
             Output::Rows(format) => {
                 let wanted = self.source.select.wanted(profile, None, &[])?;
                 let wanted = Vec::from_iter(profile.functions().map(|(id, _)| wanted.contains(id)));
-                let (algorithm, order) = order::order_functions(profile, &wanted, self.algorithm.into())?;
+                let FunctionOrder { algorithm, functions: order } =
+                    order::order_functions(profile, &wanted, self.algorithm.into())?;
                 let document =
                     views::order(profile, &CallGraph::new(profile), algorithm, &order, self.limit.rows(format));
                 self.destination.document(&document, format)
             }
             Output::Linker(format) => {
-                let wanted = order::file::linkable(profile, self.source.select.objects(profile)?.as_ref())?;
-                let (_, order) = order::order_functions(profile, &wanted, self.algorithm.into())?;
+                let objects = self.source.select.objects(profile)?.map(BTreeSet::from_iter);
+                let wanted = order::file::linkable(profile, objects.as_ref())?;
+                let order = order::order_functions(profile, &wanted, self.algorithm.into())?.functions;
                 linking::write(&order::file::Order::of_functions(profile, &order), format, None, &self.destination)
             }
         }

@@ -64,28 +64,28 @@ enum PackFormat {
 impl Pack {
     pub fn run(self) -> Result<()> {
         ensure!(!self.split_text || self.format == PackFormat::Script, "--split-text is for --format script");
-        self.destination.spare(self.map.as_deref())?;
+        self.destination.refuse_replacing(self.map.as_deref())?;
         let Matched { binary, execution, .. } =
             &self.matching.require(&self.source, &self.weighting, &self.destination)?;
         let map = self.map.as_ref().map(LinkMap::open).transpose()?;
-        let pieces = InputSections::new(binary, map.as_ref())?;
+        let inputs = InputSections::new(binary, map.as_ref())?;
         if let Some(old) = &self.check {
-            return linking::check(old, binary, execution, &pieces, &self.destination);
+            return linking::check(old, binary, execution, &inputs, &self.destination);
         }
         if self.format == PackFormat::Lld {
             linking::require_linkable(linker::Format::Lld, binary)?;
         }
-        linking::warn_of_shared_sections(binary, execution, &pieces);
+        linking::warn_of_shared_sections(binary, execution, &inputs);
         let options = pack::Options {
             algorithm: self.algorithm.into(),
             exclude: &self.exclude,
             by_symbol: self.format == PackFormat::Lld,
         };
-        let packing = pack::pack(binary, execution, &pieces, &options)?;
+        let packing = pack::pack(binary, execution, &inputs, &options)?;
         views::residency(&packing.residency).write(Format::Table { width: None }, &mut std::io::stderr())?;
         packing.warnings.iter().for_each(|warning| messages::warning(warning));
         let old = self.destination.path().filter(|path| path.is_file() || path.is_dir());
-        if let Some(Ok(fit)) = old.map(|old| linking::fit(old, binary, execution, &pieces)) {
+        if let Some(Ok(fit)) = old.map(|old| linking::fit(old, binary, execution, &inputs)) {
             messages::note(&format!("replacing {fit}"));
         }
         match self.format {

@@ -6,15 +6,17 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use regrind::binary::{LinkMap, Linker};
 use regrind::optimize::linker::{self, shell_word};
-use regrind::optimize::trim::{self, Disposition, InputCopy, Keep, Reachability, Removal};
+use regrind::optimize::trim::{
+    self, Disposition, InputCopy, Keep, LinkFolder, Prediction, Reachability, Removal, Verdict,
+};
 use regrind::output::views;
 use regrind::profile::Pattern;
 
 use crate::cli::destination::{Destination, Limit, RowFormat, replace};
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::source::Source;
-use crate::cli::verify::{Prediction, Round, Verify};
-use crate::cli::{REJECTED, linking, messages};
+use crate::cli::verify::Verify;
+use crate::cli::{REJECTED, advice, linking, messages};
 
 /// Find the code that never ran, and build it for size or remove it
 #[derive(Args)]
@@ -65,28 +67,32 @@ enum Format {
 impl Trim {
     pub fn run(self) -> Result<ExitCode> {
         let is_strict = self.format == Format::Strict;
-        ensure!(is_strict || self.verify.commands().is_none(), "--verify is for --format strict");
+        ensure!(is_strict || self.verify.verification().is_none(), "--verify is for --format strict");
         ensure!(!self.source.select.reshapes(), "trim looks at whole runs, so it takes no --root or --fold");
-        self.destination.spare(self.map.iter().chain(&self.keep_file).map(PathBuf::as_path))?;
+        self.destination.refuse_replacing(self.map.iter().chain(&self.keep_file).map(PathBuf::as_path))?;
         let Matched { profile, binary, execution } = &self.matching.require_all(&self.source, &self.destination)?;
-        match trim::doubt(profile, binary, execution) {
-            Some(doubt) if is_strict => return Err(doubt.into()),
-            Some(doubt) => messages::warning(&format!("more may have run, and --format strict would refuse: {doubt}")),
+        match trim::incompleteness(profile, binary, execution) {
+            Some(gap) if is_strict => return Err(gap.into()),
+            Some(gap) => {
+                let advice = advice::for_optimiser(&gap);
+                messages::warning(&format!("more may have run, and --format strict would refuse: {gap}{advice}"));
+            }
             None if profile.forks() > 0 => {
                 messages::warning(
-                    "the program forked; each child needs its own profile, and one that ends in exec leaves none",
+                    "the program forked; pass the profile of each child too, which `regrind record` writes",
                 );
             }
             None => {}
         }
-        let survey = Reachability::new(binary, execution, self.map.as_ref().map(LinkMap::open).transpose()?.as_ref())?;
+        let reachability =
+            Reachability::new(binary, execution, self.map.as_ref().map(LinkMap::open).transpose()?.as_ref())?;
         let keep = Keep { patterns: self.keep.clone(), lines: self.kept_lines()? };
         match self.format {
-            Format::Table => self.report(&survey, &keep, RowFormat::Table)?,
-            Format::Json => self.report(&survey, &keep, RowFormat::Json)?,
-            Format::Csv => self.report(&survey, &keep, RowFormat::Csv)?,
-            Format::Optsize => self.optsize(&survey, &keep)?,
-            Format::Strict => return self.strict(&survey, keep),
+            Format::Table => self.report(&reachability, &keep, RowFormat::Table)?,
+            Format::Json => self.report(&reachability, &keep, RowFormat::Json)?,
+            Format::Csv => self.report(&reachability, &keep, RowFormat::Csv)?,
+            Format::Optsize => self.optsize(&reachability, &keep)?,
+            Format::Strict => return self.strict(&reachability, keep),
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -97,7 +103,7 @@ impl Trim {
 
     /// A file that was named has to exist, unless verification is to start it.
     fn keep_text(&self) -> Result<String> {
-        let is_required = self.keep_file.is_some() && self.verify.commands().is_none();
+        let is_required = self.keep_file.is_some() && self.verify.verification().is_none();
         let Some(path) = self.keep_path().filter(|path| is_required || path.exists()) else { return Ok(String::new()) };
         regrind::text::read(&path).with_context(|| format!("cannot read {}", path.display()))
     }
@@ -119,14 +125,14 @@ impl Trim {
     }
 
     fn can_be_copied(&self, object: &str) -> bool {
-        trim::input_file(object).is_some_and(|(file, _)| self.find_input(file).is_some())
+        trim::input_file(object).is_some_and(|file| self.find_input(file).is_some())
     }
 
-    fn warn_of_missing_inputs(&self, survey: &Reachability) {
+    fn warn_of_missing_inputs(&self, reachability: &Reachability) {
         if !self.locals {
             return;
         }
-        let objects = BTreeSet::from_iter(survey.never_run().filter_map(|symbol| survey.object(symbol)));
+        let objects = BTreeSet::from_iter(reachability.never_run().filter_map(|symbol| reachability.object(symbol)));
         let missing = Vec::from_iter(objects.into_iter().filter(|object| !self.can_be_copied(object)));
         if let Some(first) = missing.first() {
             messages::warning(&format!(
@@ -138,92 +144,76 @@ impl Trim {
         }
     }
 
-    fn removal<'a>(&self, survey: &Reachability<'a>, keep: &Keep) -> Removal<'a> {
-        survey.removal(keep, |object| self.can_be_copied(object))
+    fn removal<'a>(&self, reachability: &Reachability<'a>, keep: &Keep) -> Removal<'a> {
+        reachability.removal(keep, |object| self.can_be_copied(object))
     }
 
-    fn report(&self, survey: &Reachability, keep: &Keep, format: RowFormat) -> Result<()> {
-        let removal = self.removal(survey, keep);
+    fn report(&self, reachability: &Reachability, keep: &Keep, format: RowFormat) -> Result<()> {
+        let removal = self.removal(reachability, keep);
         removal.warnings.iter().for_each(|warning| messages::warning(warning));
-        if let Err(obstacle) = survey.check_strict() {
+        if let Err(obstacle) = reachability.check_strict() {
             messages::warning(&format!("--format strict would refuse: {obstacle}"));
         }
-        let cold = survey.cold_functions(keep, &mut Vec::new());
-        self.destination.document(&views::trim(survey, &removal, &cold, self.limit.rows(format)), format)
+        let cold = reachability.cold_functions(keep, &mut Vec::new());
+        self.destination.document(&views::trim(reachability, &removal, &cold, self.limit.rows(format)), format)
     }
 
-    fn optsize(&self, survey: &Reachability, keep: &Keep) -> Result<()> {
+    fn optsize(&self, reachability: &Reachability, keep: &Keep) -> Result<()> {
         let mut warnings = Vec::new();
-        let functions = survey.cold_names(&survey.cold_functions(keep, &mut warnings));
-        if !survey.knows_inlining() {
+        let functions = reachability.cold_names(&reachability.cold_functions(keep, &mut warnings));
+        if !reachability.knows_inlining() {
             warnings.push("without -g, a function that ran inlined but is also called elsewhere looks cold".into());
         }
         warnings.iter().for_each(|warning| messages::warning(warning));
         let folder = linking::absolute_folder(&self.destination)?;
-        linking::write_files(&folder, trim::optsize_files(&functions, survey.toolchain(), &folder))?;
+        linking::write_files(&folder, trim::optsize_files(&functions, reachability.toolchain(), &folder))?;
         let [clang, rustc] = ["compile", "rustc"].map(|name| shell_word(&format!("@{folder}/{name}.rsp")).into_owned());
-        let (count, cargo) = (functions.len(), linker::cargo_rustc(Some(survey.binary().path())));
-        let version = survey.toolchain().clang.map(|version| format!("-{version}")).unwrap_or_default();
+        let (count, cargo) = (functions.len(), linker::cargo_rustc(Some(reachability.binary().path())));
+        let version = reachability.toolchain().clang.map(|version| format!("-{version}")).unwrap_or_default();
         messages::note(&format!(
             "to build {count} functions for size, compile with one of\n  clang{version} ... {clang}\n  {cargo} {rustc}"
         ));
         Ok(())
     }
 
-    fn strict(&self, survey: &Reachability, mut keep: Keep) -> Result<ExitCode> {
-        survey.check_strict()?;
+    fn strict(&self, reachability: &Reachability, keep: Keep) -> Result<ExitCode> {
+        reachability.check_strict()?;
         let folder = linking::absolute_folder(&self.destination)?;
         ensure!(
             !self.locals || trim::can_be_remapped(&folder),
             "no linker can be pointed at copies of objects in {folder}; choose an -o without any of {}",
             trim::UNMAPPABLE_LETTERS
         );
-        self.warn_of_missing_inputs(survey);
-        let mut prediction = self.write_strict(survey, &keep, &folder)?;
-        let Some(commands) = self.verify.commands() else {
-            linking::advise_response_file(linking::WITH_SECTIONS, &folder, survey.binary());
-            if self.locals && survey.toolchain().linker != Linker::Lld && survey.toolchain().clang.is_some() {
+        self.warn_of_missing_inputs(reachability);
+        let prediction = self.write_strict(reachability, &keep, &folder)?;
+        let Some(verification) = self.verify.verification() else {
+            linking::advise_response_file(linking::WITH_SECTIONS, &folder, reachability.binary());
+            if self.locals && reachability.toolchain().linker != Linker::Lld && reachability.toolchain().clang.is_some()
+            {
                 messages::note("with clang and GNU ld, link.rsp has to stand before the objects and any -L");
             }
             messages::warning("code can depend on addresses or timing; check the result with --link and --verify");
             return Ok(ExitCode::SUCCESS);
         };
-        let mut cause = format!("functions still trapped after {} links; run it again to go on", self.verify.rounds);
-        for _ in 0..self.verify.rounds {
-            let trapped = match self.verify.round(commands, &folder, &prediction)? {
-                Round::Clean(after) => {
-                    let (runs, before) = (self.verify.runs, prediction.before);
-                    messages::note(&format!(
-                        "verified: {runs} clean runs in a row; the code went from {before} to {after} bytes"
-                    ));
-                    return Ok(ExitCode::SUCCESS);
-                }
-                Round::Failed(failure) => {
-                    cause = failure;
-                    break;
-                }
-                Round::Trapped(symbols) => symbols,
-            };
-            if let Some(symbol) = trapped.iter().find(|&symbol| keep.lines.contains(symbol)) {
-                cause = format!("{symbol} is kept and still trapped, so the link did not use the new link.rsp");
-                break;
+        match verification.run(&mut StrictFolder { command: self, reachability, keep, path: folder }, prediction)? {
+            Verdict::Verified { code_bytes } => {
+                let (runs, before) = (verification.runs, prediction.before);
+                messages::note(&format!(
+                    "verified: {runs} clean runs in a row; the code went from {before} to {code_bytes} bytes"
+                ));
+                Ok(ExitCode::SUCCESS)
             }
-            trapped.iter().for_each(|symbol| messages::note(&format!("keeping {symbol}, which was called")));
-            let text = self.keep_text()?;
-            let text =
-                String::from_iter(text.lines().chain(trapped.iter().map(String::as_str)).flat_map(|line| [line, "\n"]));
-            replace(&self.keep_path().unwrap_or_default(), |out| out.write_all(text.as_bytes()))?;
-            keep.lines.extend(trapped);
-            prediction = self.write_strict(survey, &keep, &folder)?;
+            Verdict::Rejected(cause) => {
+                messages::error(&format!("not verified: {cause}{}", advice::for_rejection(&cause)));
+                Ok(REJECTED.into())
+            }
         }
-        messages::error(&format!("not verified: {cause}"));
-        Ok(REJECTED.into())
     }
 
-    fn write_strict(&self, survey: &Reachability, keep: &Keep, folder: &str) -> Result<Prediction> {
-        let (binary, removal) = (survey.binary(), self.removal(survey, keep));
+    fn write_strict(&self, reachability: &Reachability, keep: &Keep, folder: &str) -> Result<Prediction> {
+        let (binary, removal) = (reachability.binary(), self.removal(reachability, keep));
         removal.warnings.iter().for_each(|warning| messages::warning(warning));
-        let copies = InputCopy::all(survey, &removal);
+        let copies = InputCopy::all(reachability, &removal);
         for copy in &copies {
             let bytes = copy.contents(&self.find_input(copy.original).unwrap_or_else(|| copy.original.into()))?;
             let path = PathBuf::from(copy.path(folder));
@@ -231,11 +221,12 @@ impl Trim {
             std::fs::create_dir_all(parent).with_context(|| format!("cannot make {}", parent.display()))?;
             replace(&path, |out| out.write_all(&bytes))?;
         }
-        linking::write_files(folder, trim::strict_files(&removal, survey.toolchain(), folder, &copies))?;
+        linking::write_files(folder, trim::strict_files(&removal, reachability.toolchain(), folder, &copies))?;
 
         let [removed, shared] =
-            [Disposition::Removed, Disposition::SharedSection].map(|fate| removal.bytes(binary, fate));
-        let count = removal.fates.iter().filter(|&&fate| fate == Some(Disposition::Removed)).count();
+            [Disposition::Removed, Disposition::SharedSection].map(|disposition| removal.bytes(binary, disposition));
+        let count =
+            removal.dispositions.iter().filter(|&&disposition| disposition == Some(Disposition::Removed)).count();
         let stubs = removal.stubs.len();
         messages::note(&format!("removing {count} functions, an estimated {removed} bytes; {stubs} leave a stub"));
         // Assembly and the C runtime have a few such functions in any build.
@@ -246,5 +237,39 @@ impl Trim {
             ));
         }
         Ok(Prediction { before: binary.code_size(), removed, added: trim::stub_bytes(&removal) })
+    }
+}
+
+/// The output folder while a strict link is verified.
+struct StrictFolder<'a> {
+    command: &'a Trim,
+    reachability: &'a Reachability<'a>,
+    keep: Keep,
+    path: String,
+}
+
+impl LinkFolder for StrictFolder<'_> {
+    type Error = anyhow::Error;
+
+    fn path(&self) -> &str {
+        &self.path
+    }
+
+    fn keeps(&self, symbol: &str) -> bool {
+        self.keep.lines.iter().any(|line| line == symbol)
+    }
+
+    fn keep(&mut self, symbols: BTreeSet<String>) -> Result<Prediction> {
+        symbols.iter().for_each(|symbol| messages::note(&format!("keeping {symbol}, which was called")));
+        let old_text = self.command.keep_text()?;
+        let lines = old_text.lines().chain(symbols.iter().map(String::as_str));
+        let text = String::from_iter(lines.flat_map(|line| [line, "\n"]));
+        self.replace(&self.command.keep_path().unwrap_or_default(), &text)?;
+        self.keep.lines.extend(symbols);
+        self.command.write_strict(self.reachability, &self.keep, &self.path)
+    }
+
+    fn replace(&self, path: &Path, text: &str) -> Result<()> {
+        replace(path, |out| out.write_all(text.as_bytes()))
     }
 }

@@ -54,7 +54,7 @@ impl Destination {
     }
 
     /// Refuses to put output in place of one of the inputs.
-    pub fn spare<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    pub fn refuse_replacing<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
         inputs.into_iter().for_each(inputs::add_path);
         self.path().map_or(Ok(()), inputs::refuse)
     }

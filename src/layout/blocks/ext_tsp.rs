@@ -13,7 +13,7 @@ const JUMP: f64 = 0.1;
 const FORWARD_REACH: f64 = 1024.0;
 const BACKWARD_REACH: f64 = 640.0;
 
-/// Chains up to these lengths are cut anywhere, are cut next to an edge to the other chain, and grow.
+/// Joiner up to these lengths are cut anywhere, are cut next to an edge to the other chain, and grow.
 const CUT_ANYWHERE: usize = 24;
 const CUT_AT_EDGES: usize = 256;
 const LONGEST: usize = 4096;
@@ -57,21 +57,21 @@ struct Join {
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct Position {
     chain: ChainId,
     rank: usize,
     offset: f64,
 }
 
-struct Chains<'a> {
+struct Joiner<'a> {
     graph: &'a Graph,
     chains: Vec<Chain>,
-    places: Vec<Place>,
+    places: Vec<Position>,
     successors: Vec<u32>,
 }
 
 pub(super) fn order(graph: &Graph) -> Vec<BlockId> {
-    let mut state = Chains::new(graph);
+    let mut state = Joiner::new(graph);
     let mut joins = BinaryHeap::new();
     for (x, chain) in state.chains.iter().enumerate() {
         joins.extend(chain.neighbours.range(x..).filter_map(|(&y, _)| state.best_join(x, y)));
@@ -95,7 +95,7 @@ pub(super) fn order(graph: &Graph) -> Vec<BlockId> {
     if state.score_of(&found) > state.score_of(&present) { found } else { present }
 }
 
-impl<'a> Chains<'a> {
+impl<'a> Joiner<'a> {
     fn new(graph: &'a Graph) -> Self {
         let single =
             |block: BlockId| Chain { blocks: vec![block], size: graph.sizes[block.index()] as f64, ..Chain::default() };
@@ -109,7 +109,7 @@ impl<'a> Chains<'a> {
                 chains[to].neighbours.entry(from).or_default().push(edge);
             }
         }
-        let places = (0..chains.len()).map(|chain| Place { chain, rank: 0, offset: 0.0 }).collect();
+        let places = (0..chains.len()).map(|chain| Position { chain, rank: 0, offset: 0.0 }).collect();
         Self { graph, chains, places, successors }
     }
 
@@ -194,9 +194,9 @@ impl<'a> Chains<'a> {
             end = (end.0 + lengths[piece].0, end.1 + lengths[piece].1);
         }
         let place = |block: BlockId| match self.places[block.index()] {
-            Place { chain, rank, offset } if chain == ids[1] => (starts[2].0 + rank, starts[2].1 + offset),
-            Place { rank, offset, .. } if rank < cut => (starts[0].0 + rank, starts[0].1 + offset),
-            Place { rank, offset, .. } => (starts[1].0 + rank - cut, starts[1].1 + offset - front),
+            Position { chain, rank, offset } if chain == ids[1] => (starts[2].0 + rank, starts[2].1 + offset),
+            Position { rank, offset, .. } if rank < cut => (starts[0].0 + rank, starts[0].1 + offset),
+            Position { rank, offset, .. } => (starts[1].0 + rank - cut, starts[1].1 + offset - front),
         };
         let entry = self.graph.entry;
         if ids.contains(&self.places[entry.index()].chain) && place(entry).0 != 0 {
@@ -216,7 +216,7 @@ impl<'a> Chains<'a> {
         kept.blocks = shape.pieces().map(|piece| pieces[piece]).concat();
         kept.size = 0.0;
         for (rank, block) in kept.blocks.iter().enumerate() {
-            self.places[block.index()] = Place { chain: x, rank, offset: kept.size };
+            self.places[block.index()] = Position { chain: x, rank, offset: kept.size };
             kept.size += self.graph.sizes[block.index()] as f64;
         }
         kept.inner.extend(gone.inner.into_iter().chain(kept.neighbours.remove(&y).unwrap_or_default()));
@@ -226,7 +226,7 @@ impl<'a> Chains<'a> {
             kept.neighbours.entry(other).or_default().extend(edges);
         }
         kept.score = self.score(&kept.inner, |block| {
-            let Place { rank, offset, .. } = self.places[block.index()];
+            let Position { rank, offset, .. } = self.places[block.index()];
             (rank, offset)
         });
         kept.version += 1;

@@ -1,16 +1,16 @@
-//! In which windows of the trace each piece of each hot function runs.
+//! In which windows of the trace each chunk of each hot function runs.
 
 use std::ops::Range;
 
 use fastrand::Rng;
 
 use crate::groups::Groups;
-use crate::layout::walk::{Block, Walker};
+use crate::layout::walk::{Block, RandomWalk};
 use crate::layout::{Locality, NodeId};
 use crate::parallel::both;
 
-/// Functions are followed in pieces of this many bytes.
-const PIECE: u32 = 256;
+/// Functions are followed in chunks of this many bytes.
+const CHUNK: u32 = 256;
 const LINE: u32 = 64;
 /// Sets of windows are handled in slices of this many words.
 pub(super) const WORDS: usize = 32;
@@ -19,10 +19,10 @@ const MOST_SLICES: usize = 8;
 /// These two bound the time. Colder functions cause a few percent of the misses.
 const MOST_ITEMS: usize = 8000;
 const FEWEST_WINDOWS: usize = 4;
-/// A window ends at this many pieces, which in a good layout are about as many pages as the TLB maps.
-const WINDOW_PIECES: usize = 420;
-/// A burst of the walk is long enough for a few windows.
-const STEPS_PER_PIECE: usize = 60;
+/// A window ends at this many chunks, which in a good layout are about as many pages as the TLB maps.
+const WINDOW_CHUNKS: usize = 420;
+/// A sample of the walk is long enough for a few windows.
+const STEPS_PER_CHUNK: usize = 60;
 
 pub(super) type Slice = [u64; WORDS];
 
@@ -50,12 +50,12 @@ pub(super) struct Item {
     pub whole: SetId,
     /// The windows in `whole`.
     pub windows: Vec<u32>,
-    pub pieces: Vec<Piece>,
+    pub chunks: Vec<Chunk>,
     /// See [`line_counts`].
     lines: [i64; 4],
 }
 
-pub(super) struct Piece {
+pub(super) struct Chunk {
     /// The bytes in it that ran.
     pub bytes: Range<u64>,
     pub set: SetId,
@@ -72,32 +72,32 @@ pub(super) struct Footprints {
 
 impl Footprints {
     pub fn new(locality: &Locality) -> Self {
-        let Locality { program, walker, .. } = locality;
-        let mut first_piece = vec![0];
+        let Locality { program, walk, .. } = locality;
+        let mut first_chunk = vec![0];
         program
             .nodes
             .iter()
-            .for_each(|node| first_piece.push(first_piece[first_piece.len() - 1] + node.size / PIECE + 1));
-        let piece = |node: NodeId, offset: u32| first_piece[node.index()] + offset / PIECE;
+            .for_each(|node| first_chunk.push(first_chunk[first_chunk.len() - 1] + node.size / CHUNK + 1));
+        let chunk = |node: NodeId, offset: u32| first_chunk[node.index()] + offset / CHUNK;
         let spans: Vec<_> =
-            walker.blocks.iter().map(|block| (piece(block.node, block.first), piece(block.node, block.last))).collect();
+            walk.blocks.iter().map(|block| (chunk(block.node, block.first), chunk(block.node, block.last))).collect();
         let owners: Vec<u32> = program
             .ids()
-            .flat_map(|id| (first_piece[id.index()]..first_piece[id.index() + 1]).map(move |_| id.0))
+            .flat_map(|id| (first_chunk[id.index()]..first_chunk[id.index() + 1]).map(move |_| id.0))
             .collect();
         let slices = (program.nodes.len() / 500 + 1).min(MOST_SLICES);
         let [(mut windows, visits), (more, more_visits)] =
-            both(|stream| sample(walker, &spans, owners.len(), stream as u64, slices * SLICE_WINDOWS / 2));
+            both(|stream| sample_windows(walk, &spans, owners.len(), stream as u64, slices * SLICE_WINDOWS / 2));
         windows.extend(more);
         Rng::with_seed(0).shuffle(&mut windows);
-        let blocks_of = Groups::new(program.nodes.len(), walker.blocks.iter().map(|block| block.node.index()));
+        let blocks_of = Groups::new(program.nodes.len(), walk.blocks.iter().map(|block| block.node.index()));
 
         let mut by_node = vec![Vec::new(); program.nodes.len()];
         let mut is_seen = vec![false; owners.len()];
-        for (window, pieces) in (0..).zip(&windows) {
-            for &piece in pieces {
-                is_seen[piece as usize] = true;
-                let own: &mut Vec<u32> = &mut by_node[owners[piece as usize] as usize];
+        for (window, chunks) in (0..).zip(&windows) {
+            for &chunk in chunks {
+                is_seen[chunk as usize] = true;
+                let own: &mut Vec<u32> = &mut by_node[owners[chunk as usize] as usize];
                 if own.last() != Some(&window) {
                     own.push(window);
                 }
@@ -108,12 +108,12 @@ impl Footprints {
         hot.truncate(MOST_ITEMS);
 
         let mut extents = vec![(u32::MAX, 0); owners.len()];
-        for (block, &(first, last)) in walker.blocks.iter().zip(&spans) {
-            for piece in first..=last {
+        for (block, &(first, last)) in walk.blocks.iter().zip(&spans) {
+            for chunk in first..=last {
                 let (start, (low, high)) =
-                    ((piece - first_piece[block.node.index()]) * PIECE, &mut extents[piece as usize]);
+                    ((chunk - first_chunk[block.node.index()]) * CHUNK, &mut extents[chunk as usize]);
                 (*low, *high) =
-                    ((*low).min(block.first.max(start)), (*high).max(block.last.min(start.saturating_add(PIECE - 1))));
+                    ((*low).min(block.first.max(start)), (*high).max(block.last.min(start.saturating_add(CHUNK - 1))));
             }
         }
         let (mut set_of, mut sets) = (vec![None; owners.len()], 0);
@@ -122,22 +122,22 @@ impl Footprints {
             SetId(sets - 1)
         };
         let mut item = |node: NodeId| {
-            let seen: Vec<_> = (first_piece[node.index()] as usize..first_piece[node.index() + 1] as usize)
-                .filter(|&piece| is_seen[piece])
+            let seen: Vec<_> = (first_chunk[node.index()] as usize..first_chunk[node.index() + 1] as usize)
+                .filter(|&chunk| is_seen[chunk])
                 .collect();
             let whole = fresh();
-            let pieces = seen.iter().map(|&piece| {
+            let chunks = seen.iter().map(|&chunk| {
                 let set = if seen.len() == 1 { whole } else { fresh() };
-                set_of[piece] = Some([set, whole]);
-                Piece { bytes: extents[piece].0.into()..u64::from(extents[piece].1) + 1, set }
+                set_of[chunk] = Some([set, whole]);
+                Chunk { bytes: extents[chunk].0.into()..u64::from(extents[chunk].1) + 1, set }
             });
             Item {
                 node,
                 room: program.nodes[node.index()].room(),
                 whole,
-                pieces: pieces.collect(),
+                chunks: chunks.collect(),
                 lines: line_counts(
-                    blocks_of.of(node.index()).map(|block| (walker.blocks[block], visits[block] + more_visits[block])),
+                    blocks_of.of(node.index()).map(|block| (walk.blocks[block], visits[block] + more_visits[block])),
                 ),
                 windows: std::mem::take(&mut by_node[node.index()]),
             }
@@ -149,8 +149,8 @@ impl Footprints {
             members: vec![Vec::new(); windows.len()],
             slices: vec![vec![[0; WORDS]; sets as usize]; slices],
         };
-        for (window, pieces) in windows.iter().enumerate() {
-            for set in pieces.iter().filter_map(|&piece| set_of[piece as usize]).flatten() {
+        for (window, chunks) in windows.iter().enumerate() {
+            for set in chunks.iter().filter_map(|&chunk| set_of[chunk as usize]).flatten() {
                 this.slices[window / SLICE_WINDOWS][set.0 as usize][window / 64 % WORDS] |= 1 << (window % 64);
             }
         }
@@ -195,29 +195,29 @@ impl Item {
         if range.start <= start && start + self.room <= range.end {
             return sets.push(self.whole);
         }
-        let first = self.pieces.partition_point(|piece| start + piece.bytes.end <= range.start);
-        let within = self.pieces[first..].iter().take_while(|piece| start + piece.bytes.start < range.end);
-        sets.extend(within.map(|piece| piece.set));
+        let first = self.chunks.partition_point(|chunk| start + chunk.bytes.end <= range.start);
+        let within = self.chunks[first..].iter().take_while(|chunk| start + chunk.bytes.start < range.end);
+        sets.extend(within.map(|chunk| chunk.set));
     }
 }
 
-/// The pieces that run in each window, and in how many windows each block runs.
-/// `spans` has each block's first and last piece.
-fn sample(
-    walker: &Walker,
+/// The chunks that run in each window, and in how many windows each block runs.
+/// `spans` has each block's first and last chunk.
+fn sample_windows(
+    walk: &RandomWalk,
     spans: &[(u32, u32)],
-    pieces: usize,
+    chunks: usize,
     stream: u64,
     count: usize,
 ) -> (Vec<Vec<u32>>, Vec<u32>) {
     // A small program fits the TLB whole, and is best served by windows in proportion.
-    let full = WINDOW_PIECES.min(pieces / 8 + 2);
-    let steps = STEPS_PER_PIECE * full;
+    let full = WINDOW_CHUNKS.min(chunks / 8 + 2);
+    let steps = STEPS_PER_CHUNK * full;
     let (mut rng, mut windows) = (Rng::with_seed(stream), Vec::with_capacity(count));
-    let (mut piece_seen, mut block_seen) = (vec![usize::MAX; pieces], vec![(u32::MAX, 0); spans.len()]);
+    let (mut chunk_seen, mut block_seen) = (vec![usize::MAX; chunks], vec![(u32::MAX, 0); spans.len()]);
     while windows.len() < count {
         let mut window = Vec::new();
-        walker.burst(&mut rng, steps, |block| {
+        walk.sample(&mut rng, steps, |block| {
             let (now, (last, visits)) = (windows.len(), &mut block_seen[block]);
             if std::mem::replace(last, now as u32) == now as u32 {
                 return;
@@ -225,7 +225,7 @@ fn sample(
             *visits += 1;
             window.extend(
                 (spans[block].0..=spans[block].1)
-                    .filter(|&piece| std::mem::replace(&mut piece_seen[piece as usize], now) != now),
+                    .filter(|&chunk| std::mem::replace(&mut chunk_seen[chunk as usize], now) != now),
             );
             if window.len() >= full {
                 windows.push(std::mem::replace(&mut window, Vec::with_capacity(full)));

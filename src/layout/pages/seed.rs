@@ -14,7 +14,7 @@ const OVERHEAD: f64 = 250.0;
 const LARGEST_GAP: u64 = 256;
 
 /// The page being filled.
-struct Page {
+struct OpenPage {
     sets: Vec<SetId>,
     windows: Vec<Slice>,
     /// For each item, how many of its windows touch the page.
@@ -27,7 +27,7 @@ pub(super) fn seed(footprints: &Footprints, start: u64) -> Vec<u64> {
     let mut starts = vec![0; items.len()];
     let mut left: Vec<usize> = (0..items.len()).collect();
     let mut page =
-        Page { sets: Vec::new(), windows: vec![[0; WORDS]; footprints.slices()], shared: vec![0; items.len()] };
+        OpenPage { sets: Vec::new(), windows: vec![[0; WORDS]; footprints.slices()], shared: vec![0; items.len()] };
     let mut at = start;
     while !left.is_empty() {
         let end = (at / PAGE + 1) * PAGE;
@@ -54,7 +54,7 @@ pub(super) fn seed(footprints: &Footprints, start: u64) -> Vec<u64> {
     starts
 }
 
-impl Page {
+impl OpenPage {
     fn clear(&mut self) {
         self.sets.clear();
         self.windows.fill([0; WORDS]);

@@ -13,6 +13,10 @@ use crate::optimize::linker::shell_word;
 const OUTSIDE: &str = "0 [unknown] 0";
 
 /// One line for each call, each jump that was taken, and each fall-through from one block to the next.
+///
+/// # Errors
+///
+/// Fails if only some of the profiles that were added up have jumps.
 pub fn profile(branches: &Branches) -> Result<String, Error> {
     let Branches { binary, addresses, .. } = *branches;
     let names = names(branches);
@@ -27,29 +31,33 @@ pub fn profile(branches: &Branches) -> Result<String, Error> {
             _ = writeln!(text, "{from} {to} 0 {}", count.min(i64::MAX.cast_unsigned()));
         }
     };
-    let mut texts = branches.each_trace(|_, trace: &Disassembly| {
+    let mut texts = branches.each_function(|_, disassembly: &Disassembly| {
         let mut text = String::new();
-        for (position, step) in trace.steps.iter().enumerate().filter(|(_, step)| step.count > 0) {
-            let (from, here) = (Some(step.address), step.address..step.end());
-            if step.exit.is_jump() || step.exit == Exit::Call {
+        for (position, instruction) in
+            disassembly.instructions.iter().enumerate().filter(|(_, instruction)| instruction.count > 0)
+        {
+            let (from, here) = (Some(instruction.address), instruction.address..instruction.end());
+            if instruction.exit.is_jump() || instruction.exit == Exit::Call {
                 for transfers in [&addresses.jumps, &addresses.calls] {
                     for transfer in within(transfers, here.clone(), |transfer| transfer.from) {
                         line(&mut text, from, Some(transfer.to), transfer.count);
                     }
                 }
-                for &(_, count) in within(&addresses.calls_out, here, |call| call.0) {
-                    line(&mut text, from, None, count.min(step.count));
+                for call in within(&addresses.calls_out, here, |call| call.address) {
+                    line(&mut text, from, None, call.count.min(instruction.count));
                 }
             }
             // BOLT rejects a function with an edge into what it takes for the middle of a block.
-            if step.exit.is_jump() || trace.steps.get(position + 1).is_some_and(|next| next.is_target) {
-                line(&mut text, from, Some(step.end()), step.onward);
+            if instruction.exit.is_jump()
+                || disassembly.instructions.get(position + 1).is_some_and(|next| next.is_target)
+            {
+                line(&mut text, from, Some(instruction.end()), instruction.onward);
             }
         }
         text
     })?;
     let mut entries = String::new();
-    addresses.calls_in.iter().for_each(|&(to, count)| line(&mut entries, None, Some(to), count));
+    addresses.calls_in.iter().for_each(|call| line(&mut entries, None, Some(call.address), call.count));
     texts.push(entries);
     Ok(texts.concat())
 }

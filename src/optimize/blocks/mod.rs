@@ -42,6 +42,10 @@ pub struct Layout {
 
 impl<'a> Branches<'a> {
     /// Refuses a profile that does not hold the counts, or holds those of another build.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless the profile counts the instructions and jumps of this very x86-64 binary.
     pub fn new(profile: &Profile, binary: &'a Binary, execution: &'a Execution) -> Result<Self, Error> {
         if binary.architecture() != Architecture::X86_64 {
             return Err(Error::NeedsX86("laying out basic blocks"));
@@ -56,24 +60,37 @@ impl<'a> Branches<'a> {
         }
     }
 
-    /// Applies `job` to the trace of each function that ran, by rising address.
-    pub fn each_trace<T: Send>(&self, job: impl Fn(&FunctionParts, &Disassembly) -> T + Sync) -> Result<Vec<T>, Error> {
+    /// Applies `job` to the disassembly of each function that ran, by rising address.
+    ///
+    /// # Errors
+    ///
+    /// Fails if only some of the profiles that were added up have jumps.
+    pub fn each_function<T: Send>(
+        &self,
+        job: impl Fn(&FunctionParts, &Disassembly) -> T + Sync,
+    ) -> Result<Vec<T>, Error> {
         let mut bodies = FunctionParts::all(self.binary);
         bodies.retain(|body| body.parts.iter().any(|part| self.execution.usage[part.index()].ran));
         let (results, branches): (Vec<_>, Vec<_>) = parallel::map(&bodies, |body| {
-            let trace = Disassembly::of(self.binary, body, self.addresses);
-            (job(body, &trace), unexplained(&trace))
+            let disassembly = Disassembly::of(self.binary, body, self.addresses);
+            (job(body, &disassembly), unexplained(&disassembly))
         })
         .into_iter()
         .unzip();
         let [missing, all] = [0, 1].map(|which| branches.iter().map(|counts| counts[which]).sum::<f64>());
-        if missing > 0.01 * all + 100.0 { Err(Error::SomeJumpsMissing) } else { Ok(results) }
+        // Signals, `longjmp` and the end of a dump each lose a few jumps, even in a profile that has them all.
+        let tolerated = 0.01 * all + 100.0;
+        if missing > tolerated { Err(Error::SomeJumpsMissing) } else { Ok(results) }
     }
 
     /// The layout of each function that ran. Its blocks are the compiler's where the binary has a map of them.
+    ///
+    /// # Errors
+    ///
+    /// Fails like [`each_function`](Self::each_function).
     pub fn lay_out(&self, algorithm: Algorithm, map: &AddressMap) -> Result<Vec<Layout>, Error> {
-        let layouts = self.each_trace(|body, trace| {
-            let flow = ControlFlowGraph::new(self.binary, body, trace, map.blocks(body.symbol()))?;
+        let layouts = self.each_function(|body, disassembly| {
+            let flow = ControlFlowGraph::new(self.binary, body, disassembly, map.blocks(body.symbol()))?;
             let order = algorithm.order(&flow.graph);
             let (source, cost) = (flow.graph.source_cost(), flow.graph.cost(&order));
             Some(Layout { body: body.clone(), flow, order, source, cost })
@@ -83,10 +100,17 @@ impl<'a> Branches<'a> {
 }
 
 /// How often a direct jump within the function went nowhere that the profile knows of, and how often one ran.
-fn unexplained(trace: &Disassembly) -> [f64; 2] {
-    let direct = trace.steps.iter().filter(|step| step.count > 0 && step.exit != Exit::Indirect);
-    direct.filter(|step| !trace.jumps_from(step).is_empty()).fold([0.0; 2], |[missing, all], step| {
-        let lost = step.count.saturating_sub(step.onward).saturating_sub(trace.taken(step));
-        [missing + lost as f64, all + step.count as f64]
-    })
+fn unexplained(disassembly: &Disassembly) -> [f64; 2] {
+    let direct = disassembly
+        .instructions
+        .iter()
+        .filter(|instruction| instruction.count > 0 && instruction.exit != Exit::Indirect);
+    direct.filter(|instruction| !disassembly.jumps_from(instruction).is_empty()).fold(
+        [0.0; 2],
+        |[missing, all], instruction| {
+            let lost =
+                instruction.count.saturating_sub(instruction.onward).saturating_sub(disassembly.taken(instruction));
+            [missing + lost as f64, all + instruction.count as f64]
+        },
+    )
 }

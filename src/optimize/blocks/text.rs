@@ -26,7 +26,7 @@ pub struct Mistake {
 }
 
 #[derive(Default)]
-struct Reader {
+struct GraphParser {
     names: Vec<String>,
     sizes: Vec<u64>,
     edges: Vec<Edge>,
@@ -38,7 +38,7 @@ impl FromStr for TextGraph {
 
     /// Finds every mistake, not only the first.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (mut reader, mut mistakes) = (Reader::default(), Vec::new());
+        let (mut reader, mut mistakes) = (GraphParser::default(), Vec::new());
         // Blocks first, so that an edge may stand above them.
         for blocks in [true, false] {
             for (line, text) in (1..).zip(text.lines()) {
@@ -61,7 +61,7 @@ impl FromStr for TextGraph {
             mistakes.sort();
             return Err(mistakes);
         }
-        let Reader { names, sizes, edges, entry } = reader;
+        let GraphParser { names, sizes, edges, entry } = reader;
         Ok(Self { names, graph: Graph::new(sizes, edges, entry.unwrap_or(BlockId(0))) })
     }
 }
@@ -70,7 +70,7 @@ fn number(words: &[&str]) -> Option<u64> {
     words.first().filter(|_| words.len() == 1)?.parse().ok()
 }
 
-impl Reader {
+impl GraphParser {
     fn find(&self, name: &str) -> Option<BlockId> {
         self.names.iter().position(|known| known == name).map(|place| BlockId(place as u32))
     }

@@ -8,3 +8,18 @@ mod staleness;
 pub use flags::{Format, cargo_rustc};
 pub use quoting::shell_word;
 pub use staleness::Fit;
+
+/// One of the files that an optimiser puts into a folder.
+#[derive(Clone, Debug)]
+pub struct OutputFile {
+    /// Its name in that folder.
+    pub name: &'static str,
+    /// What to write.
+    pub contents: Vec<u8>,
+}
+
+impl OutputFile {
+    pub(super) fn new(name: &'static str, contents: impl Into<Vec<u8>>) -> Self {
+        Self { name, contents: contents.into() }
+    }
+}

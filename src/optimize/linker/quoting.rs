@@ -35,7 +35,8 @@ pub(crate) fn passed_on(flag: &str, options: impl IntoIterator<Item = String>) -
 
 /// One word of a shell command.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
-    if is_plain(text, "._-+=,/:@") { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")).into() }
+    // The crate would also quote every `--flag=value`, which is harder to read.
+    if is_plain(text, "._-+=,/:@") { text.into() } else { shell_words::quote(text) }
 }
 
 fn is_plain(text: &str, punctuation: &str) -> bool {

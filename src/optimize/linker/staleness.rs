@@ -1,12 +1,10 @@
 //! How much of a script or an order that was written earlier still fits a binary and a profile.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use foldhash::HashMap;
-use regex::Regex;
-
 use super::script::POOLS;
-use crate::binary::{Binary, Execution, InputSections, SectionKind};
+use crate::binary::{Binary, Execution, InputSectionId, InputSections, SectionKind};
 
 /// What an old file still does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,45 +21,25 @@ pub struct Fit {
 
 impl Fit {
     /// `text` is a linker script, or has one symbol or section on each line. Object files are not compared.
-    pub fn of(text: &str, binary: &Binary, execution: &Execution, pieces: &InputSections) -> Self {
-        let mut names: HashMap<String, Vec<usize>> = HashMap::default();
-        for (id, piece) in pieces.iter() {
-            let sections = std::iter::once(piece.section.to_string()).chain(pieces.other_sections(id));
-            pieces
-                .symbols(id)
-                .map(String::from)
-                .chain(sections)
-                .for_each(|name| names.entry(name).or_default().push(id.index()));
-        }
-        let mut names = Vec::from_iter(names);
-        names.sort_unstable();
-        let (mut fit, mut covered) = (Self::default(), vec![false; pieces.iter().len()]);
+    pub fn of(text: &str, binary: &Binary, execution: &Execution, inputs: &InputSections) -> Self {
+        let names = names(inputs);
+        let mut fit = Self::default();
+        let mut covered = vec![false; inputs.iter().len()];
         let in_script = text.contains("SECTIONS");
         for alternatives in text.lines().map(|line| patterns(line, in_script)).filter(|patterns| !patterns.is_empty()) {
-            let mut matches = false;
-            for pattern in alternatives {
-                let literal = pattern.split(['*', '?', '[']).next().unwrap_or_default();
-                let glob = (literal != pattern && pattern.strip_suffix('*') != Some(literal))
-                    .then(|| regex_of(pattern))
-                    .flatten();
-                let candidates = names[names.partition_point(|(name, _)| name.as_str() < literal)..].iter();
-                let candidates =
-                    candidates.take_while(
-                        |(name, _)| if literal == pattern { name == literal } else { name.starts_with(literal) },
-                    );
-                for (_, pieces) in candidates.filter(|(name, _)| glob.as_ref().is_none_or(|glob| glob.is_match(name))) {
-                    pieces.iter().for_each(|&piece| covered[piece] = true);
-                    matches = true;
-                }
+            let matched = Vec::from_iter(alternatives.into_iter().flat_map(|pattern| matches(&names, pattern)));
+            matched.iter().for_each(|input| covered[input.index()] = true);
+            fit.entries += 1;
+            if !matched.is_empty() {
+                fit.matching += 1;
             }
-            (fit.entries, fit.matching) = (fit.entries + 1, fit.matching + usize::from(matches));
         }
         for (symbol, _) in binary.symbols().iter().zip(&execution.usage).filter(|(_, usage)| usage.ran) {
-            let Some(piece) = pieces.at(symbol.address) else { continue };
+            let Some(input) = inputs.at(symbol.address) else { continue };
             fit.hot_bytes += symbol.size;
             // A bare `.text` holds start-up code, which no pattern here tells from the cold rest.
             fit.covered_bytes +=
-                if covered[piece.index()] || pieces.get(piece).section == ".text" { symbol.size } else { 0 };
+                if covered[input.index()] || inputs.get(input).section == ".text" { symbol.size } else { 0 };
         }
         fit
     }
@@ -84,9 +62,31 @@ fn patterns(line: &str, in_script: bool) -> Vec<&str> {
     if matches!(words[..], [".text.hot.*" | ".rodata.hot.*"]) { Vec::new() } else { words }
 }
 
-fn regex_of(glob: &str) -> Option<Regex> {
-    let escaped = regex::escape(glob).replace(r"\[\*\]", "[*]").replace(r"\[\?\]", "[?]").replace(r"\[\[\]", r"\[");
-    Regex::new(&format!("^{}$", escaped.replace(r"\*", ".*").replace(r"\?", "."))).ok()
+/// A name by which a linker can be asked for an input section.
+type Named<'a> = (Cow<'a, str>, InputSectionId);
+
+/// Every such name, sorted.
+fn names<'a>(inputs: &'a InputSections) -> Vec<Named<'a>> {
+    let mut names = Vec::new();
+    for (id, input) in inputs.iter() {
+        names.push((Cow::from(&*input.section), id));
+        names.extend(inputs.symbols(id).map(|symbol| (symbol.into(), id)));
+        names.extend(inputs.other_sections(id).into_iter().map(|section| (section.into(), id)));
+    }
+    names.sort_unstable();
+    names
+}
+
+/// The input sections that a glob matches. Only the names that start like it are tried.
+fn matches(names: &[Named], pattern: &str) -> Vec<InputSectionId> {
+    let literal = pattern.split(['*', '?', '[']).next().unwrap_or_default();
+    let rest = names[names.partition_point(|(name, _)| &**name < literal)..].iter();
+    if literal == pattern {
+        return rest.take_while(|(name, _)| name == literal).map(|&(_, id)| id).collect();
+    }
+    let Ok(glob) = glob::Pattern::new(pattern) else { return Vec::new() };
+    let candidates = rest.take_while(|(name, _)| name.starts_with(literal));
+    candidates.filter(|(name, _)| glob.matches(name)).map(|&(_, id)| id).collect()
 }
 
 impl fmt::Display for Fit {

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, VecDeque};
 use foldhash::{HashMap, HashSet};
 
 use super::exclusion::excluded;
-use crate::binary::archive::{Archive, Contents, DefinitionId, MemberSection, MemberSectionId, RelocationTarget};
+use crate::binary::archive::{
+    Archive, Contents, DefinitionId, MemberSection, MemberSectionId, RelocationTarget, Renaming,
+};
 use crate::profile::Pattern;
 
 /// How many relocations away from hot code data still counts: a table, and what the table points to.
@@ -24,7 +26,7 @@ pub struct Amount {
 #[derive(Clone, Debug, Default)]
 pub struct HotSections {
     /// The sections whose names change.
-    pub names: Vec<(MemberSectionId, String)>,
+    pub names: Vec<Renaming>,
     /// The hot code, with what was marked before.
     pub code: Amount,
     /// The hot read-only data, with what was marked before.
@@ -45,7 +47,9 @@ pub fn mark_hot(archive: &Archive, ran: &[DefinitionId], exclude: &[Pattern]) ->
     for (id, section) in archive.sections() {
         let Some(family) = family(section) else { continue };
         if section.names_group {
-            signatures += usize::from(hot.contains_key(&id));
+            if hot.contains_key(&id) {
+                signatures += 1;
+            }
             continue;
         }
         // Clang calls the section of any function with the `hot` attribute `.text.hot.`, and that is no mark of ours.
@@ -55,11 +59,11 @@ pub fn mark_hot(archive: &Archive, ran: &[DefinitionId], exclude: &[Pattern]) ->
             let amount = if section.contents == Contents::Code { &mut marks.code } else { &mut marks.data };
             *amount = Amount { sections: amount.sections + 1, bytes: amount.bytes.saturating_add(section.size) };
             if !marked {
-                marks.names.push((id, format!("{family}.hot.{symbol}")));
+                marks.names.push(Renaming { section: id, name: format!("{family}.hot.{symbol}") });
             }
         } else if marked {
             marks.cooled += 1;
-            marks.names.push((id, family.into()));
+            marks.names.push(Renaming { section: id, name: family.into() });
         }
     }
     if signatures > 0 {

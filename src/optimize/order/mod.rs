@@ -1,8 +1,8 @@
 //! Function orders.
 
 pub mod file;
-pub(super) mod likely;
 mod program;
+pub(super) mod speculation;
 pub(super) mod start_up;
 
 use program::SymbolProgram;
@@ -56,28 +56,56 @@ pub struct SymbolOrder {
     /// The score of this order.
     pub proposed: Score,
     /// The score of each algorithm that was tried.
-    pub candidates: Vec<(Algorithm, Score)>,
+    pub candidates: Vec<Candidate>,
+}
+
+/// An algorithm that was tried, and the score of its order.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    /// Which one.
+    pub algorithm: Algorithm,
+    /// The predicted misses with its order.
+    pub score: Score,
+}
+
+/// An order of a profile's functions, made without a binary.
+#[derive(Clone, Debug)]
+pub struct FunctionOrder {
+    /// The functions, first to last.
+    pub functions: Vec<FunctionId>,
+    /// The algorithm that made it.
+    pub algorithm: Algorithm,
 }
 
 /// Orders a binary's symbols, and guesses which input sections they lie in.
+///
+/// # Errors
+///
+/// Fails like [`order_sections`].
 pub fn order_symbols(binary: &Binary, execution: &Execution, algorithm: Algorithm) -> Result<SymbolOrder, Error> {
     order_sections(binary, execution, &InputSections::new(binary, None)?, algorithm)
 }
 
 /// Orders a binary's symbols. The scores are for what a linker can move of these input sections.
+///
+/// # Errors
+///
+/// Fails for [`Algorithm::Startup`] if the profile does not tell which function ran first.
 pub fn order_sections(
     binary: &Binary,
     execution: &Execution,
-    pieces: &InputSections,
+    inputs: &InputSections,
     algorithm: Algorithm,
 ) -> Result<SymbolOrder, Error> {
     let thorough = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
-    let nodes = SymbolProgram::new(binary, execution, pieces, true);
+    let nodes = SymbolProgram::new(binary, execution, inputs, true);
     let locality = Locality::new(&nodes.program);
     let extras =
         || (if thorough { expected_to_run(binary, execution) } else { Vec::new() }, locality.score(&nodes.present));
-    let (choice, (likely, present)) = join(|| choose(&nodes, &locality, algorithm), extras);
-    let Choice { algorithm, order, score, candidates } = choice?;
+    let (attempts, (likely, present)) = join(|| attempts(&nodes, &locality, algorithm), extras);
+    let attempts = attempts?;
+    let candidates = attempts.iter().map(|attempt| attempt.candidate).collect();
+    let Attempt { order, candidate: Candidate { algorithm, score } } = best(attempts).ok_or(Error::NoFirstCalls)?;
     let mut symbols = that_ran(&order, &nodes.members, execution);
     let hot_bytes = symbols.iter().fold(0, |bytes: u64, &id| bytes.saturating_add(binary.symbol(id).size));
     symbols.extend(likely);
@@ -88,7 +116,7 @@ pub fn order_sections(
 fn expected_to_run(binary: &Binary, execution: &Execution) -> Vec<SymbolId> {
     let mut symbols =
         if execution.shows_start_up(binary) { Vec::new() } else { start_up::unprofiled(binary, execution) };
-    symbols.extend(likely::likely_to_run(binary, execution));
+    symbols.extend(speculation::likely_to_run(binary, execution));
     let mut seen = foldhash::HashSet::default();
     symbols.retain(|&symbol| seen.insert(symbol));
     symbols
@@ -98,13 +126,13 @@ fn expected_to_run(binary: &Binary, execution: &Execution) -> Vec<SymbolId> {
 pub(super) fn symbols_that_ran(
     binary: &Binary,
     execution: &Execution,
-    pieces: &InputSections,
+    inputs: &InputSections,
     algorithm: Algorithm,
 ) -> Result<Vec<SymbolId>, Error> {
     let needs_trace = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
-    let nodes = SymbolProgram::new(binary, execution, pieces, needs_trace);
+    let nodes = SymbolProgram::new(binary, execution, inputs, needs_trace);
     let order = if needs_trace {
-        choose(&nodes, &Locality::new(&nodes.program), algorithm)?.order
+        best(attempts(&nodes, &Locality::new(&nodes.program), algorithm)?).map(|best| best.order).unwrap_or_default()
     } else {
         run(&nodes.program, None, algorithm)?
     };
@@ -116,55 +144,55 @@ fn that_ran(order: &[NodeId], members: &[Vec<SymbolId>], execution: &Execution) 
 }
 
 /// Orders the `wanted` functions of a profile, indexed by id, and says by which algorithm.
-pub fn order_functions(
-    profile: &Profile,
-    wanted: &[bool],
-    algorithm: Algorithm,
-) -> Result<(Algorithm, Vec<FunctionId>), Error> {
+///
+/// # Errors
+///
+/// Fails if the algorithm needs sizes, or an order of first calls that the profile lacks.
+pub fn order_functions(profile: &Profile, wanted: &[bool], algorithm: Algorithm) -> Result<FunctionOrder, Error> {
     let (program, functions) = program::of_functions(profile, wanted);
-    let (algorithm, order) = match algorithm {
-        Algorithm::Auto => {
-            let others = || {
-                (
-                    Locality::rough(&program),
-                    [Algorithm::C3, Algorithm::Startup].map(|other| (other, run(&program, None, other))),
-                )
-            };
-            let (first, (locality, others)) = join(|| run(&program, None, Algorithm::PettisHansen), others);
-            let orders = [(Algorithm::PettisHansen, first)].into_iter().chain(others);
-            let orders = Vec::from_iter(orders.filter_map(|(algorithm, order)| Some((algorithm, order.ok()?))));
-            let scores = parallel::map(&orders, |(_, order)| locality.score(&program.addresses(order)));
-            let best =
-                orders.into_iter().zip(scores).reduce(|best, other| if other.1.beats(&best.1) { other } else { best });
-            best.map_or((algorithm, Vec::new()), |(choice, _)| choice)
-        }
-        _ => (algorithm, run(&program, None, algorithm)?),
+    let ordering = if algorithm == Algorithm::Auto {
+        let order_by = |algorithm| Some((algorithm, run(&program, None, algorithm).ok()?));
+        let others = || (Locality::rough(&program), [Algorithm::C3, Algorithm::Startup].map(order_by));
+        let (first, (locality, others)) = join(|| order_by(Algorithm::PettisHansen), others);
+        let orders = Vec::from_iter(first.into_iter().chain(others.into_iter().flatten()));
+        let scores = parallel::map(&orders, |(_, order)| locality.score(&program.addresses(order)));
+        let attempts = orders.into_iter().zip(scores);
+        let attempts =
+            attempts.map(|((algorithm, order), score)| Attempt { order, candidate: Candidate { algorithm, score } });
+        best(attempts).map(|best| (best.candidate.algorithm, best.order))
+    } else {
+        Some((algorithm, run(&program, None, algorithm)?))
     };
-    Ok((algorithm, order.iter().map(|node| functions[node.index()]).collect()))
+    let (algorithm, order) = ordering.unwrap_or((algorithm, Vec::new()));
+    Ok(FunctionOrder { algorithm, functions: order.iter().map(|node| functions[node.index()]).collect() })
 }
 
-struct Choice {
-    algorithm: Algorithm,
+/// One algorithm's order, and how good it is.
+struct Attempt {
     order: Vec<NodeId>,
-    score: Score,
-    candidates: Vec<(Algorithm, Score)>,
+    candidate: Candidate,
 }
 
-fn choose(nodes: &SymbolProgram, locality: &Locality, wanted: Algorithm) -> Result<Choice, Error> {
-    let attempt = |algorithm: Algorithm| {
+/// The first of the attempts that no other beats.
+fn best(attempts: impl IntoIterator<Item = Attempt>) -> Option<Attempt> {
+    let better =
+        |best: Attempt, other: Attempt| if other.candidate.score.beats(&best.candidate.score) { other } else { best };
+    attempts.into_iter().reduce(better)
+}
+
+/// Tries the wanted algorithm, or for [`Algorithm::Auto`] each that the data allows.
+fn attempts(nodes: &SymbolProgram, locality: &Locality, wanted: Algorithm) -> Result<Vec<Attempt>, Error> {
+    let attempt = |algorithm: Algorithm| -> Result<Attempt, Error> {
         let order = run(&nodes.program, Some(locality), algorithm)?;
         let score = locality.score(&nodes.linked_addresses(&order));
-        Ok(Choice { algorithm, order, score, candidates: vec![(algorithm, score)] })
+        Ok(Attempt { order, candidate: Candidate { algorithm, score } })
     };
     if wanted != Algorithm::Auto {
-        return attempt(wanted);
+        return Ok(vec![attempt(wanted)?]);
     }
-    let quick = || (attempt(Algorithm::PettisHansen), [Algorithm::C3, Algorithm::Startup].map(attempt));
-    let (pages, (first, others)) = join(|| attempt(Algorithm::Pages), quick);
-    Ok(others.into_iter().chain([pages]).flatten().fold(first?, |best, other: Choice| {
-        let candidates = [&best.candidates[..], &other.candidates].concat();
-        Choice { candidates, ..if other.score.beats(&best.score) { other } else { best } }
-    }))
+    let quick = || [Algorithm::PettisHansen, Algorithm::C3, Algorithm::Startup].map(attempt);
+    let (pages, quick) = join(|| attempt(Algorithm::Pages), quick);
+    Ok(quick.into_iter().chain([pages]).flatten().collect())
 }
 
 fn run(program: &Program, locality: Option<&Locality>, algorithm: Algorithm) -> Result<Vec<NodeId>, Error> {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::binary::{self, Addresses, Binary, Execution, InputSections, ReferenceKind, SymbolId};
 use crate::graph::CallGraph;
-use crate::layout::{Call, Counts, Node, NodeId, Place, Program, Transfer};
+use crate::layout::{Call, Counts, Node, NodeId, Place, PlaceCount, Program, Transfer};
 use crate::parallel::join;
 use crate::profile::{FunctionId, Profile};
 
@@ -23,7 +23,7 @@ pub(super) struct SymbolProgram {
 
 impl SymbolProgram {
     /// Where the profile has no jumps, `read_code` finds the call sites in the binary.
-    pub fn new(binary: &Binary, execution: &Execution, pieces: &InputSections, read_code: bool) -> Self {
+    pub fn new(binary: &Binary, execution: &Execution, inputs: &InputSections, read_code: bool) -> Self {
         let mut places = vec![None::<Place>; binary.symbols().len()];
         let (mut nodes, mut members, mut present) = (Vec::new(), Vec::new(), Vec::new());
         for first in binary.symbol_ids().filter(|id| execution.usage[id.index()].ran) {
@@ -79,7 +79,7 @@ impl SymbolProgram {
         }
         let text = binary.sections().iter().filter(|section| section.executable).max_by_key(|section| section.size);
         let start = text.map_or(0, |text| text.address);
-        let shared_sections = present.iter().map(|&address| pieces.shared_section(address)).collect();
+        let shared_sections = present.iter().map(|&address| inputs.shared_section(address)).collect();
         Self { program: Program { nodes, calls, call_offsets, counts, start }, members, present, shared_sections }
     }
 
@@ -126,9 +126,12 @@ fn counts(binary: &Binary, addresses: &Addresses, place: impl Fn(SymbolId, u64) 
         last = last.filter(|&id| binary.symbol(id).contains(address)).or_else(|| binary.symbol_at(address));
         place(last?, address)
     };
-    let mut instructions: Vec<_> =
-        addresses.instructions.iter().filter_map(|&(address, count)| Some((place(address)?, count))).collect();
-    instructions.sort_by_key(|&(place, _)| place);
+    let mut instructions: Vec<_> = addresses
+        .instructions
+        .iter()
+        .filter_map(|ran| Some(PlaceCount { place: place(ran.address)?, count: ran.count }))
+        .collect();
+    instructions.sort_by_key(|ran| ran.place);
     let mut transfer = |&binary::Transfer { from, to, count }: &binary::Transfer| {
         Some(Transfer { from: place(from)?, to: place(to)?, count })
     };

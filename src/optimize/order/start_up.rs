@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::likely::WINDOW;
+use super::speculation::WINDOW;
 use crate::binary::{Binary, Execution, Linkage, Reference, ReferenceKind, SymbolId};
 
 /// Most of a program can be reached from `main`, so the guess stops after this many bytes.

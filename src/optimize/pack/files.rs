@@ -1,16 +1,17 @@
 //! The script, and lld's files, that gather hot code and data.
 
-use super::{Files, Group, Packing, Selector};
+use super::{Files, HotPatterns, Packing, PatternGroup, Selector};
 use crate::binary::{Binary, SectionKind};
-use crate::optimize::linker::Format;
 use crate::optimize::linker::quoting::{glob, passed_on, script_pattern};
 use crate::optimize::linker::script::{POOLS, hot_first, insert_code};
-use crate::optimize::order::file::{Function, Order};
+use crate::optimize::linker::{Format, OutputFile};
+use crate::optimize::order::file::{NamedFunction, Order};
+use crate::symbol::base_name;
 
 /// A script for lld and GNU ld. With `single`, hot code goes to the start of `.text`, and not to
 /// `.text.hot`. Data always gets `.rodata.hot`, since lld pools all strings of one output section.
 pub fn script(binary: &Binary, packing: &Packing, single: bool) -> String {
-    let section = |(kind, groups): &(SectionKind, Vec<Group>)| {
+    let section = |HotPatterns { kind, groups }: &HotPatterns| {
         let hot = String::from_iter(groups.iter().filter_map(group));
         match kind {
             // Even without patterns, this moves the PLT next to the hot code.
@@ -50,20 +51,24 @@ fn hot_apart(name: &str, hot: &str) -> String {
 
 /// The names and contents of the files for lld. They go into `folder`, which is absolute, and the
 /// last is the response file.
-pub fn lld_files(binary: &Binary, packing: &Packing, folder: &str) -> Vec<(&'static str, String)> {
-    let order =
-        Order { functions: packing.symbols.iter().map(|&name| Function::named(name)).collect(), calls: Vec::new() };
-    let mut files = vec![("order.txt", order.to_file(Format::Lld).text)];
-    let mut options = vec![format!("--symbol-ordering-file={folder}/order.txt"), "--no-warn-symbol-ordering".into()];
+pub fn lld_files(binary: &Binary, packing: &Packing, folder: &str) -> Vec<OutputFile> {
+    let functions = packing.symbols.iter().map(|&name| NamedFunction::named(name)).collect();
+    let order = Order { functions, calls: Vec::new() };
     // Symbols go first among the sections that the script leaves, so both meet.
-    files.push(("hot.ld", script(binary, packing, true)));
-    options.push(format!("--script={folder}/hot.ld"));
-    files.push(("link.rsp", format!("-fuse-ld=lld\n{}", passed_on("-Xlinker", options))));
-    files
+    let options = [
+        format!("--symbol-ordering-file={folder}/order.txt"),
+        "--no-warn-symbol-ordering".into(),
+        format!("--script={folder}/hot.ld"),
+    ];
+    vec![
+        OutputFile::new("order.txt", order.to_file(Format::Lld).text),
+        OutputFile::new("hot.ld", script(binary, packing, true)),
+        OutputFile::new("link.rsp", format!("-fuse-ld=lld\n{}", passed_on("-Xlinker", options))),
+    ]
 }
 
 /// `None` if nothing in it can be expressed.
-fn group(group: &Group) -> Option<String> {
+fn group(group: &PatternGroup) -> Option<String> {
     let patterns = group.selectors.iter().flat_map(|selector| match selector {
         Selector::Exact(name) => Vec::from_iter(glob(name).and_then(script_pattern)),
         Selector::Prefix(start) => Vec::from_iter(glob(start).and_then(|start| script_pattern(start + "*"))),
@@ -93,7 +98,7 @@ fn file_pattern(object: &str) -> String {
     // In quotes, lld takes a file pattern literally. So there are none, and `?` stands for what would need them.
     let base = |path: &str| -> String {
         let plain = |byte: u8| if byte.is_ascii_alphanumeric() || b"._-+".contains(&byte) { byte as char } else { '?' };
-        path.rsplit('/').next().unwrap_or(path).bytes().map(plain).collect()
+        base_name(path).bytes().map(plain).collect()
     };
     match object.strip_suffix(')').and_then(|object| object.split_once(".a(").or(object.split_once(".rlib("))) {
         Some((archive, member)) => format!("*{}.*:{}", base(archive), base(member)),

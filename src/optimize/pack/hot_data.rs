@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::binary::{
     Binary, Execution, InputSection, InputSectionId, InputSections, Reference, ReferenceKind, SectionKind, SymbolId,
 };
-use crate::optimize::order::likely::WINDOW;
+use crate::optimize::order::speculation::WINDOW;
 
 /// A table larger than this has windows of its own wherever it lies.
 const LARGEST_MOVED: u64 = 2 * WINDOW;
@@ -16,42 +16,38 @@ const LEAST_WORTH: f32 = 8.0;
 #[derive(Default)]
 pub(super) struct HotData {
     /// In the order of the code that first leads to each.
-    pub pieces: Vec<InputSectionId>,
-    /// For each object with a hot reference into a pool, one of its pieces.
+    pub inputs: Vec<InputSectionId>,
+    /// For each object with a hot reference into a pool, one of its input sections.
     pub pool_users: BTreeSet<InputSectionId>,
-    /// Hot functions that refer to data which no piece holds, as happens without a map.
+    /// Hot functions that refer to data which no section holds, as happens without a map.
     pub with_unnamed_data: Vec<InputSectionId>,
     /// The addresses that are referred to.
     pub touched: Vec<u64>,
 }
 
 struct Search<'a> {
-    pieces: &'a InputSections<'a>,
+    inputs: &'a InputSections<'a>,
     pointers: Vec<Reference>,
-    /// The best odds with which each piece has been reached.
+    /// The best odds with which each section has been reached.
     odds: Vec<f32>,
     found: HotData,
 }
 
 impl HotData {
     /// `order` has the symbols that ran.
-    pub fn new(binary: &Binary, execution: &Execution, pieces: &InputSections, order: &[SymbolId]) -> Self {
+    pub fn new(binary: &Binary, execution: &Execution, inputs: &InputSections, order: &[SymbolId]) -> Self {
         let mut search = Search {
-            pieces,
+            inputs,
             pointers: binary.pointers(),
-            odds: vec![0.0; pieces.iter().len()],
+            odds: vec![0.0; inputs.iter().len()],
             found: Self::default(),
         };
         for &symbol in order {
             let (start, mut unnamed) = (binary.symbol(symbol).address, false);
             let mut ran = execution.addresses.as_ref().map(|addresses| {
-                let all = &addresses.instructions;
-                all[all.partition_point(|&(address, _)| address < start)..]
-                    .iter()
-                    .map(|&(address, _)| address)
-                    .peekable()
+                addresses.instructions_in(binary.symbol(symbol).range()).iter().map(|ran| ran.address).peekable()
             });
-            let from = pieces.at(start);
+            let from = inputs.at(start);
             binary.references(symbol, |reference| {
                 let has_run = ran.as_mut().is_none_or(|ran| {
                     while ran.next_if(|&address| address < reference.from).is_some() {}
@@ -64,7 +60,7 @@ impl HotData {
                 };
                 match (has_run && reference.kind != ReferenceKind::Branch).then(kind).flatten() {
                     Some((_, true)) => search.through_got(from, reference.to),
-                    Some((Some(SectionKind::ReadOnly), _)) if pieces.at(reference.to).is_none() => {
+                    Some((Some(SectionKind::ReadOnly), _)) if inputs.at(reference.to).is_none() => {
                         search.found.touched.push(reference.to);
                         unnamed = true;
                     }
@@ -76,12 +72,12 @@ impl HotData {
         }
         // The loader writes these, so they are resident whether or not they are read. In a PIE that is all of them.
         for slot in binary.relocated_slots().filter(|_| !binary.is_pie()) {
-            if let Some(piece) = pieces
+            if let Some(input) = inputs
                 .at(slot)
-                .filter(|&piece| pieces.get(piece).kind == SectionKind::Relocated && search.odds[piece.index()] == 0.0)
+                .filter(|&input| inputs.get(input).kind == SectionKind::Relocated && search.odds[input.index()] == 0.0)
             {
-                search.odds[piece.index()] = 1.0;
-                search.found.pieces.extend((pieces.get(piece).size <= LARGEST_MOVED).then_some(piece));
+                search.odds[input.index()] = 1.0;
+                search.found.inputs.extend((inputs.get(input).size <= LARGEST_MOVED).then_some(input));
             }
         }
         search.found
@@ -99,12 +95,12 @@ impl Search<'_> {
         self.pointers_in(slot, 1).for_each(|pointer| self.reach(from, self.pointers[pointer].to));
     }
 
-    /// Takes the piece at `address`, which the piece `from` refers to, and what it points to as far as that pays.
+    /// Takes the section at `address`, which the section `from` refers to, and what it points to as far as that pays.
     fn reach(&mut self, from: Option<InputSectionId>, address: u64) {
         let mut pending = vec![(from, address, 1.0f32)];
         while let Some((from, address, odds)) = pending.pop() {
-            let Some(id) = self.pieces.at(address) else { continue };
-            let &InputSection { address: start, size, kind, pooled, .. } = self.pieces.get(id);
+            let Some(id) = self.inputs.at(address) else { continue };
+            let &InputSection { address: start, size, kind, pooled, .. } = self.inputs.get(id);
             if kind == SectionKind::Code || odds < 1.0 && !pooled && odds * (WINDOW as f32) < LEAST_WORTH * size as f32
             {
                 continue;
@@ -120,7 +116,7 @@ impl Search<'_> {
             }
             self.odds[id.index()] = odds;
             self.found
-                .pieces
+                .inputs
                 .extend((before == 0.0 && kind != SectionKind::Writable && size <= LARGEST_MOVED).then_some(id));
             // The more a table holds, the smaller the share of it that one run reads.
             let pointers = &self.pointers[self.pointers_in(start, size)];

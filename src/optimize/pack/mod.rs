@@ -8,16 +8,16 @@ mod widen;
 
 pub use files::{lld_files, script};
 pub use prediction::Residency;
-pub use selectors::{Files, Group, Selector};
+pub use selectors::{Files, HotPatterns, PatternGroup, Selector};
 
-use super::order::{Algorithm, likely, start_up, symbols_that_ran};
+use super::order::{Algorithm, speculation, start_up, symbols_that_ran};
 use super::{Error, exclusion};
 use crate::binary::{Binary, Execution, InputSectionId, InputSections, SectionKind, SymbolId};
 use crate::parallel::join;
 use crate::profile::Pattern;
 use hot_data::HotData;
 use prediction::Predictor;
-use selectors::Candidates;
+use selectors::PatternChooser;
 
 /// How to pack.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub struct Packing<'a> {
     /// Raw symbols, if they were asked for.
     pub symbols: Vec<&'a str>,
     /// The sections of each kind.
-    pub sections: Vec<(SectionKind, Vec<Group<'a>>)>,
+    pub sections: Vec<HotPatterns<'a>>,
     /// What that should do for each kind.
     pub residency: Vec<Residency>,
     /// What the user may not expect.
@@ -46,7 +46,7 @@ pub struct Packing<'a> {
 /// What a run touched.
 struct Heat {
     /// Hot code in its order, then hot data in the order of the code that uses it.
-    pieces: Vec<InputSectionId>,
+    inputs: Vec<InputSectionId>,
     /// Start-up code that counts as hot, though the profile does not show it.
     unprofiled: Vec<SymbolId>,
     data: HotData,
@@ -57,53 +57,57 @@ struct Heat {
 const KINDS: [SectionKind; 3] = [SectionKind::Code, SectionKind::ReadOnly, SectionKind::Relocated];
 
 impl Heat {
-    fn new(binary: &Binary, execution: &Execution, pieces: &InputSections, options: &Options) -> Result<Self, Error> {
+    fn new(binary: &Binary, execution: &Execution, inputs: &InputSections, options: &Options) -> Result<Self, Error> {
         let (order, unprofiled) = join(
-            || symbols_that_ran(binary, execution, pieces, options.algorithm),
+            || symbols_that_ran(binary, execution, inputs, options.algorithm),
             || start_up::unprofiled(binary, execution),
         );
         let order = [&order?[..], &unprofiled].concat();
-        let (mut excluded, mut warnings) = (vec![false; pieces.iter().len()], Vec::new());
-        let symbols = pieces.iter().flat_map(|(id, _)| pieces.symbols(id).map(move |name| (id, name)));
+        let (mut excluded, mut warnings) = (vec![false; inputs.iter().len()], Vec::new());
+        let symbols = inputs.iter().flat_map(|(id, _)| inputs.symbols(id).map(move |name| (id, name)));
         exclusion::excluded(symbols, options.exclude, &mut warnings).iter().for_each(|id| excluded[id.index()] = true);
-        let data = HotData::new(binary, execution, pieces, &order);
-        let code = order.iter().filter_map(|&symbol| pieces.at(binary.symbol(symbol).address));
+        let data = HotData::new(binary, execution, inputs, &order);
+        let code = order.iter().filter_map(|&symbol| inputs.at(binary.symbol(symbol).address));
         let mut taken = excluded.clone();
         let hot =
-            code.chain(data.pieces.iter().copied()).filter(|piece| !std::mem::replace(&mut taken[piece.index()], true));
-        Ok(Self { pieces: hot.collect(), unprofiled, data, excluded, warnings })
+            code.chain(data.inputs.iter().copied()).filter(|input| !std::mem::replace(&mut taken[input.index()], true));
+        Ok(Self { inputs: hot.collect(), unprofiled, data, excluded, warnings })
     }
 }
 
 /// Plans the packing of a binary.
+///
+/// # Errors
+///
+/// Fails for [`Algorithm::Startup`] if the profile does not tell which function ran first.
 pub fn pack<'a>(
     binary: &'a Binary,
     execution: &Execution,
-    pieces: &InputSections<'a>,
+    inputs: &InputSections<'a>,
     options: &Options,
 ) -> Result<Packing<'a>, Error> {
-    let likely = || if options.by_symbol { likely::likely_to_run(binary, execution) } else { Vec::new() };
-    let (heat, likely) = join(|| Heat::new(binary, execution, pieces, options), likely);
+    let likely = || if options.by_symbol { speculation::likely_to_run(binary, execution) } else { Vec::new() };
+    let (heat, likely) = join(|| Heat::new(binary, execution, inputs, options), likely);
     let heat = heat?;
     let (mut symbols, mut unnamed) = (Vec::new(), Vec::new());
-    for &piece in &heat.pieces {
-        let symbol = match pieces.get(piece).kind {
+    for &input in &heat.inputs {
+        let symbol = match inputs.get(input).kind {
             SectionKind::Code => {
-                binary.symbol_at(pieces.get(piece).address).map(|id| binary.name(id)).or(pieces.symbols(piece).next())
+                binary.symbol_at(inputs.get(input).address).map(|id| binary.name(id)).or(inputs.symbols(input).next())
             }
-            _ => pieces.symbols(piece).next(),
+            _ => inputs.symbols(input).next(),
         };
         match symbol.filter(|_| options.by_symbol) {
             Some(symbol) => symbols.push(symbol),
-            None => unnamed.push(piece),
+            None => unnamed.push(input),
         }
     }
-    let is_free = |&&id: &&_| pieces.at(binary.symbol(id).address).is_some_and(|piece| !heat.excluded[piece.index()]);
+    let is_free = |&&id: &&_| inputs.at(binary.symbol(id).address).is_some_and(|input| !heat.excluded[input.index()]);
     symbols.extend(likely.iter().filter(is_free).map(|&id| binary.name(id)));
 
-    let candidates = Candidates { pieces, heat: &heat, wanted: &unnamed };
+    let candidates = PatternChooser { inputs, heat: &heat, wanted: &unnamed };
     let (sections, swept) = candidates.select(options.by_symbol);
-    let predictor = Predictor { binary, execution, pieces, heat: &heat, options };
+    let predictor = Predictor { binary, execution, inputs, heat: &heat, options };
     let residency = KINDS.map(|kind| predictor.predict(kind, swept[kind as usize])).into();
     let mut warnings = heat.warnings;
     if !execution.shows_start_up(binary) {

@@ -10,7 +10,7 @@ use super::selectors::is_transient;
 use super::{Heat, Options};
 use crate::binary::{Binary, Execution, InputSectionId, InputSections, Section, SectionKind};
 use crate::layout::PAGE;
-use crate::optimize::order::likely::WINDOW;
+use crate::optimize::order::speculation::WINDOW;
 
 const WINDOW_PAGES: u64 = WINDOW / PAGE;
 
@@ -42,7 +42,7 @@ impl Residency {
 pub(super) struct Predictor<'a> {
     pub binary: &'a Binary,
     pub execution: &'a Execution,
-    pub pieces: &'a InputSections<'a>,
+    pub inputs: &'a InputSections<'a>,
     pub heat: &'a Heat,
     pub options: &'a Options<'a>,
 }
@@ -107,15 +107,15 @@ impl Predictor<'_> {
 
     /// Addresses that the run touches, at least one on each page. They may be of other kinds too.
     fn touched(&self, kind: SectionKind) -> Vec<u64> {
-        let Self { binary, execution, pieces, heat, .. } = *self;
+        let Self { binary, execution, inputs, heat, .. } = *self;
         if kind != SectionKind::Code {
-            let starts = heat.pieces.iter().map(|&piece| pieces.get(piece).address);
+            let starts = heat.inputs.iter().map(|&input| inputs.get(input).address);
             return heat.data.touched.iter().copied().chain(starts).collect();
         }
         let mut whole_symbols = heat.unprofiled.clone();
         let mut touched = Vec::new();
         match &execution.addresses {
-            Some(addresses) => touched.extend(addresses.instructions.iter().map(|&(address, _)| address)),
+            Some(addresses) => touched.extend(addresses.instructions.iter().map(|ran| ran.address)),
             None => whole_symbols.extend(binary.symbol_ids().filter(|id| execution.usage[id.index()].ran)),
         }
         touched.dedup_by_key(|address| *address / 16);
@@ -125,9 +125,9 @@ impl Predictor<'_> {
 
     /// The sections that move, by their present address, and the room that they will take.
     fn moves(&self, kind: SectionKind, swept: u64) -> (Vec<Move>, u64) {
-        let hot = self.heat.pieces.iter().filter(|&&piece| self.pieces.get(piece).kind == kind);
+        let hot = self.heat.inputs.iter().filter(|&&input| self.inputs.get(input).kind == kind);
         let mut seen = foldhash::HashSet::default();
-        let moved = hot.filter_map(|&piece| self.moved_with(piece)).filter(|range| seen.insert(range.start));
+        let moved = hot.filter_map(|&input| self.moved_with(input)).filter(|range| seen.insert(range.start));
         let moved = Vec::from_iter(moved);
         let mean_padding = if kind == SectionKind::Code { 8 } else { 4 };
         let spacing = (swept / moved.len().max(1) as u64).saturating_add(mean_padding);
@@ -146,14 +146,14 @@ impl Predictor<'_> {
         (moves, room)
     }
 
-    /// What the linker moves when it is asked for a piece. `None` if the output cannot name its section.
+    /// What the linker moves when it is asked for a section. `None` if the output cannot name its section.
     fn moved_with(&self, id: InputSectionId) -> Option<Range<u64>> {
-        let piece = self.pieces.get(id);
-        let Some(shared) = self.pieces.shared_section(piece.address) else {
-            return Some(piece.address..piece.address + piece.size);
+        let input = self.inputs.get(id);
+        let Some(shared) = self.inputs.shared_section(input.address) else {
+            return Some(input.address..input.address + input.size);
         };
         // A script can tell one object's `.text` from another's only by a file name that lasts.
-        (self.options.by_symbol || piece.object.is_some_and(|object| !is_transient(object))).then_some(shared)
+        (self.options.by_symbol || input.object.is_some_and(|object| !is_transient(object))).then_some(shared)
     }
 
     /// The windows and the bytes that touching these addresses makes resident, on average.
@@ -164,8 +164,8 @@ impl Predictor<'_> {
         pages.sort_unstable();
         pages.dedup();
         // A PIE is loaded at a random page, which shifts it against the windows.
-        let step = if self.binary.is_pie() { self.binary.load_alignment() / PAGE } else { WINDOW_PAGES };
-        let shifts = Vec::from_iter((0..WINDOW_PAGES).step_by(step.clamp(1, WINDOW_PAGES) as usize));
+        let instruction = if self.binary.is_pie() { self.binary.load_alignment() / PAGE } else { WINDOW_PAGES };
+        let shifts = Vec::from_iter((0..WINDOW_PAGES).step_by(instruction.clamp(1, WINDOW_PAGES) as usize));
         let (mut windows, mut resident_pages) = (0, 0);
         for &shift in &shifts {
             let (mut mapped_up_to, end) = (0, mapped.end + shift);

@@ -1,12 +1,13 @@
-//! Turns hot pieces into the groups of patterns that a linker script is made of.
+//! Turns hot input sections into the groups of patterns that a linker script is made of.
 
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::widen::{Name, cover};
+use super::widen::{SectionName, cover};
 use super::{Heat, KINDS};
 use crate::binary::{InputSectionId, InputSections, SectionKind};
+use crate::symbol::base_name;
 
 /// The comparisons of a section with a pattern that a script may cost lld, at some 5 ns each.
 const SCRIPT_EFFORT: usize = 1_500_000_000;
@@ -31,7 +32,7 @@ pub enum Files<'a> {
 }
 
 /// Section names.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Selector {
     /// Just this one.
     Exact(String),
@@ -41,24 +42,42 @@ pub enum Selector {
     Pools,
 }
 
+impl Selector {
+    fn kind(&self) -> Option<SectionKind> {
+        match self {
+            Self::Exact(name) | Self::Prefix(name) => SectionKind::of(name),
+            Self::Pools => None,
+        }
+    }
+}
+
+/// The patterns of one output section.
+#[derive(Clone, Debug)]
+pub struct HotPatterns<'a> {
+    /// Which output section.
+    pub kind: SectionKind,
+    /// What goes to its start, in order.
+    pub groups: Vec<PatternGroup<'a>>,
+}
+
 /// Sections that the linker places together.
 #[derive(Clone, Debug)]
-pub struct Group<'a> {
+pub struct PatternGroup<'a> {
     /// From which objects.
     pub files: Files<'a>,
     /// By which names.
     pub selectors: Vec<Selector>,
 }
 
-pub(super) struct Candidates<'a, 'p> {
-    pub pieces: &'p InputSections<'a>,
+pub(super) struct PatternChooser<'a, 'p> {
+    pub inputs: &'p InputSections<'a>,
     pub heat: &'p Heat,
-    /// The hot pieces that the script has to gather, in order.
+    /// The hot input sections that the script has to gather, in order.
     pub wanted: &'p [InputSectionId],
 }
 
 /// One pattern, with its place in the order.
-struct Choice<'a> {
+struct RankedPattern<'a> {
     rank: usize,
     selector: Selector,
     object: Option<&'a str>,
@@ -68,7 +87,7 @@ struct Choice<'a> {
 
 /// Compilers and LTO name these objects anew in each build.
 pub(super) fn is_transient(object: &str) -> bool {
-    let name = object.rsplit('/').next().unwrap_or(object).trim_end_matches(".o");
+    let name = base_name(object).trim_end_matches(".o");
     let from_gcc = name.len() == 8 && name.starts_with("cc");
     let from_clang = name
         .rsplit_once('-')
@@ -77,19 +96,19 @@ pub(super) fn is_transient(object: &str) -> bool {
         || object.starts_with('/') && (from_gcc || from_clang)
 }
 
-impl<'a> Candidates<'a, '_> {
+impl<'a> PatternChooser<'a, '_> {
     /// The groups of each kind, and by kind the cold bytes that they sweep in.
-    pub fn select(&self, quick: bool) -> (Vec<(SectionKind, Vec<Group<'a>>)>, [u64; 4]) {
-        let budget = if quick { QUICK_EFFORT } else { SCRIPT_EFFORT } / self.pieces.iter().len().max(1);
+    pub fn select(&self, quick: bool) -> (Vec<HotPatterns<'a>>, [u64; 4]) {
+        let budget = if quick { QUICK_EFFORT } else { SCRIPT_EFFORT } / self.inputs.iter().len().max(1);
         let (mut choices, swept) = self.choices(budget);
         choices.sort_by_key(|choice| choice.rank);
         let pool_users: BTreeSet<_> =
-            self.heat.data.pool_users.iter().map(|&piece| self.pieces.get(piece).object).collect();
+            self.heat.data.pool_users.iter().map(|&input| self.inputs.get(input).object).collect();
         let scopes = choices.chunk_by(|a, b| a.object == b.object).count() + pool_users.len();
         let scope_all = choices.len() + GROUP_EFFORT * scopes <= budget;
         let groups = |kind: SectionKind| {
-            let of_kind = |choice: &&Choice| matches!(&choice.selector, Selector::Exact(name) | Selector::Prefix(name) if SectionKind::of(name) == Some(kind));
-            let mut groups: Vec<Group> = Vec::new();
+            let of_kind = |choice: &&RankedPattern| choice.selector.kind() == Some(kind);
+            let mut groups: Vec<PatternGroup> = Vec::new();
             for choice in choices.iter().filter(of_kind) {
                 let object = choice.object.filter(|&object| choice.needs_scope || scope_all && !is_transient(object));
                 let files = object.map_or(Files::Any, Files::Only);
@@ -97,33 +116,33 @@ impl<'a> Candidates<'a, '_> {
                 let room = if GROUP_EFFORT * choices.len() <= budget / 4 { 1 } else { GROUP_PATTERNS };
                 match groups.last_mut().filter(|last| last.files == files && last.selectors.len() < room) {
                     Some(last) => last.selectors.push(choice.selector.clone()),
-                    None => groups.push(Group { files, selectors: vec![choice.selector.clone()] }),
+                    None => groups.push(PatternGroup { files, selectors: vec![choice.selector.clone()] }),
                 }
             }
             if kind == SectionKind::ReadOnly {
                 groups.extend(self.pools(&pool_users, scope_all));
             }
             groups.extend(self.marked(kind).filter(|_| !quick));
-            (kind, groups)
+            HotPatterns { kind, groups }
         };
         (KINDS.map(groups).into(), swept)
     }
 
-    fn choices(&self, budget: usize) -> (Vec<Choice<'a>>, [u64; 4]) {
-        let pieces = self.pieces;
-        let mut ranks = vec![None; pieces.iter().len()];
-        self.wanted.iter().enumerate().for_each(|(rank, piece)| ranks[piece.index()] = Some(rank));
-        let hot: HashSet<_> = self.heat.pieces.iter().copied().collect();
+    fn choices(&self, budget: usize) -> (Vec<RankedPattern<'a>>, [u64; 4]) {
+        let inputs = self.inputs;
+        let mut ranks = vec![None; inputs.iter().len()];
+        self.wanted.iter().enumerate().for_each(|(rank, input)| ranks[input.index()] = Some(rank));
+        let hot: HashSet<_> = self.heat.inputs.iter().copied().collect();
         let kinds: HashSet<_> =
-            self.wanted.iter().map(|&piece| pieces.get(piece).kind).chain([SectionKind::ReadOnly]).collect();
+            self.wanted.iter().map(|&input| inputs.get(input).kind).chain([SectionKind::ReadOnly]).collect();
         let mut by_name = HashMap::<&str, (Option<usize>, u64, Vec<InputSectionId>)>::default();
-        for (id, piece) in pieces
+        for (id, input) in inputs
             .iter()
-            .filter(|(_, piece)| kinds.contains(&piece.kind) && SectionKind::of(&piece.section) == Some(piece.kind))
+            .filter(|(_, input)| kinds.contains(&input.kind) && SectionKind::of(&input.section) == Some(input.kind))
         {
-            let (rank, cold, wanted) = by_name.entry(&piece.section).or_default();
+            let (rank, cold, wanted) = by_name.entry(&input.section).or_default();
             *rank = rank.iter().copied().chain(ranks[id.index()]).min();
-            let harm = if self.heat.excluded[id.index()] { u64::MAX } else { piece.size };
+            let harm = if self.heat.excluded[id.index()] { u64::MAX } else { input.size };
             *cold = cold.saturating_add(if hot.contains(&id) { 0 } else { harm });
             wanted.extend(ranks[id.index()].map(|_| id));
         }
@@ -136,20 +155,21 @@ impl<'a> Candidates<'a, '_> {
         for (&name, (rank, cold, wanted)) in &mut by_name {
             // A bare `.text` is in every object, also in those that the map does not know yet.
             let is_bare = SectionKind::of(name).is_some_and(|kind| kind.section() == name);
-            if rank.is_some() && (is_bare || *cold > HARMLESS_TWINS) && !pieces.are_guessed() {
+            if rank.is_some() && (is_bare || *cold > HARMLESS_TWINS) && !inputs.are_guessed() {
                 *rank = None;
                 let scoped = |&id: &InputSectionId| {
-                    Some(Choice {
+                    Some(RankedPattern {
                         rank: ranks[id.index()]?,
                         selector: Selector::Exact(name.into()),
-                        object: Some(pieces.get(id).object?),
+                        object: Some(inputs.get(id).object?),
                         needs_scope: true,
                     })
                 };
                 choices.extend(wanted.iter().filter_map(scoped));
             }
         }
-        let mut names: Vec<_> = by_name.iter().map(|(&text, &(rank, cold, _))| Name { text, rank, cold }).collect();
+        let mut names: Vec<_> =
+            by_name.iter().map(|(&text, &(rank, cold, _))| SectionName { text, rank, cold }).collect();
         names.sort_unstable_by_key(|name| name.text);
         let mut swept = [0u64; 4];
         let shortest = |name: &str| SectionKind::of(name).map_or(usize::MAX, |kind| kind.section().len() + 2);
@@ -159,18 +179,19 @@ impl<'a> Candidates<'a, '_> {
             let sum = &mut swept[SectionKind::of(&text).map_or(0, |kind| kind as usize)];
             *sum = names.iter().fold(*sum, |sum, name| sum.saturating_add(name.cold));
             let object = match &by_name[names[0].text].2[..] {
-                &[only] if !cover.is_prefix => pieces.get(only).object,
+                &[only] if !cover.is_prefix => inputs.get(only).object,
                 _ => None,
             };
             let selector = if cover.is_prefix { Selector::Prefix(text) } else { Selector::Exact(text) };
-            choices.push(Choice {
+            choices.push(RankedPattern {
                 rank: names.iter().filter_map(|name| name.rank).min().unwrap_or(0),
                 selector,
                 object,
                 needs_scope: false,
             });
         }
-        choices.sort_by_cached_key(|choice| format!("{:?}", choice.selector));
+        // The hash map gave them in no fixed order.
+        choices.sort_by(|a, b| a.selector.cmp(&b.selector));
         (choices, swept)
     }
 
@@ -180,23 +201,23 @@ impl<'a> Candidates<'a, '_> {
             .wanted
             .iter()
             .zip(0..)
-            .flat_map(|(&piece, rank)| self.pieces.other_sections(piece).into_iter().map(move |name| (name, rank)));
+            .flat_map(|(&input, rank)| self.inputs.other_sections(input).into_iter().map(move |name| (name, rank)));
         let users = self.heat.data.with_unnamed_data.iter().zip(0..);
         let tables = users
-            .flat_map(|(&piece, rank)| self.pieces.symbols(piece).map(move |name| (format!(".rodata.{name}"), rank)));
+            .flat_map(|(&input, rank)| self.inputs.symbols(input).map(move |name| (format!(".rodata.{name}"), rank)));
         others.chain(tables).collect()
     }
 
     /// A map does not say where in a pool an object's strings are, so they all go together.
-    fn pools(&self, users: &BTreeSet<Option<&'a str>>, scope_all: bool) -> Vec<Group<'a>> {
-        let group = |files| Group { files, selectors: vec![Selector::Pools] };
-        if !self.heat.data.with_unnamed_data.is_empty() && self.pieces.are_guessed() {
-            return vec![Group {
+    fn pools(&self, users: &BTreeSet<Option<&'a str>>, scope_all: bool) -> Vec<PatternGroup<'a>> {
+        let group = |files| PatternGroup { files, selectors: vec![Selector::Pools] };
+        if !self.heat.data.with_unnamed_data.is_empty() && self.inputs.are_guessed() {
+            return vec![PatternGroup {
                 files: Files::Any,
                 selectors: vec![Selector::Prefix(".rodata..L".into()), Selector::Pools],
             }];
         }
-        let objects: BTreeSet<_> = self.pieces.iter().filter_map(|(_, piece)| piece.object).collect();
+        let objects: BTreeSet<_> = self.inputs.iter().filter_map(|(_, input)| input.object).collect();
         let lasting: Option<Vec<_>> = users.iter().map(|user| user.filter(|&object| !is_transient(object))).collect();
         match lasting {
             Some(users) if scope_all || users.is_empty() => users.into_iter().map(Files::Only).map(group).collect(),
@@ -208,11 +229,11 @@ impl<'a> Candidates<'a, '_> {
     }
 
     /// What `mark-hot` has renamed, unless that would move something excluded.
-    fn marked(&self, kind: SectionKind) -> Option<Group<'a>> {
+    fn marked(&self, kind: SectionKind) -> Option<PatternGroup<'a>> {
         let prefix = format!("{}.hot.", kind.section());
         let harms =
-            self.pieces.iter().any(|(id, piece)| self.heat.excluded[id.index()] && piece.section.starts_with(&prefix));
+            self.inputs.iter().any(|(id, input)| self.heat.excluded[id.index()] && input.section.starts_with(&prefix));
         (kind != SectionKind::Relocated && !harms)
-            .then(|| Group { files: Files::Any, selectors: vec![Selector::Prefix(prefix)] })
+            .then(|| PatternGroup { files: Files::Any, selectors: vec![Selector::Prefix(prefix)] })
     }
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 /// A section name. All sections of that name together.
-pub(super) struct Name<'a> {
+pub(super) struct SectionName<'a> {
     pub text: &'a str,
     /// Its place in the order, if it must be matched.
     pub rank: Option<usize>,
@@ -22,7 +22,7 @@ pub(super) struct Cover {
 }
 
 /// The names with one common prefix.
-struct Node {
+struct Prefix {
     names: Range<usize>,
     length: usize,
     cold: u64,
@@ -30,12 +30,12 @@ struct Node {
 }
 
 /// The hot part of the tree of prefixes. Children come before their parent.
-struct Tree(Vec<Node>);
+struct PrefixTree(Vec<Prefix>);
 
 /// At most `budget` patterns, if that is possible, that match all hot names and few cold bytes.
 /// `names` is sorted and has no repeats. No prefix is shorter than `shortest` says for its name.
-pub(super) fn cover(names: &[Name], budget: usize, shortest: impl Fn(&str) -> usize) -> Vec<Cover> {
-    let tree = Tree::new(names, shortest);
+pub(super) fn cover(names: &[SectionName], budget: usize, shortest: impl Fn(&str) -> usize) -> Vec<Cover> {
+    let tree = PrefixTree::new(names, shortest);
     // The price of a pattern in cold bytes. At 0, every name stays exact.
     let (mut low, mut high) = (0, 1 << 32);
     while low < high {
@@ -43,26 +43,26 @@ pub(super) fn cover(names: &[Name], budget: usize, shortest: impl Fn(&str) -> us
         if tree.cheapest(price).len() <= budget { high = price } else { low = price + 1 }
     }
     let cover =
-        |node: &Node| Cover { names: node.names.clone(), length: node.length, is_prefix: !node.children.is_empty() };
+        |node: &Prefix| Cover { names: node.names.clone(), length: node.length, is_prefix: !node.children.is_empty() };
     tree.cheapest(low).into_iter().map(cover).collect()
 }
 
-impl Tree {
-    fn new(names: &[Name], shortest: impl Fn(&str) -> usize) -> Self {
+impl PrefixTree {
+    fn new(names: &[SectionName], shortest: impl Fn(&str) -> usize) -> Self {
         let mut nodes = Vec::new();
         // The prefixes that are still open, shortest first. The first is the root, which is never a pattern.
-        let mut open = vec![Node { names: 0..0, length: 0, cold: 0, children: Vec::new() }];
+        let mut open = vec![Prefix { names: 0..0, length: 0, cold: 0, children: Vec::new() }];
         for (index, name) in names.iter().enumerate() {
             let next = names.get(index + 1).map_or("", |next| next.text);
             let shared = name.text.bytes().zip(next.bytes()).take_while(|(a, b)| a == b).count();
             let common = (0..=shared).rfind(|&end| name.text.is_char_boundary(end)).unwrap_or(0);
             let common = if common < shortest(name.text).max(shortest(next)) { 0 } else { common };
             let mut closed =
-                Node { names: index..index + 1, length: name.text.len(), cold: name.cold, children: Vec::new() };
+                Prefix { names: index..index + 1, length: name.text.len(), cold: name.cold, children: Vec::new() };
             let mut is_hot = name.rank.is_some();
             loop {
                 if open.last().is_some_and(|last| last.length < common) {
-                    open.push(Node { names: closed.names.clone(), length: common, cold: 0, children: Vec::new() });
+                    open.push(Prefix { names: closed.names.clone(), length: common, cold: 0, children: Vec::new() });
                 }
                 let Some(parent) = open.last_mut() else { break };
                 (parent.names.end, parent.cold) = (index + 1, parent.cold.saturating_add(closed.cold));
@@ -79,7 +79,7 @@ impl Tree {
     }
 
     /// The patterns with the least sum of cold bytes and `price` for each.
-    fn cheapest(&self, price: u64) -> Vec<&Node> {
+    fn cheapest(&self, price: u64) -> Vec<&Prefix> {
         let mut costs: Vec<(u64, bool)> = Vec::with_capacity(self.0.len());
         for node in &self.0 {
             let apart = node.children.iter().fold(0u64, |sum, &child| sum.saturating_add(costs[child].0));
@@ -100,7 +100,7 @@ mod tests {
 
     fn patterns(budget: usize) -> Vec<String> {
         let names = [("a1", 0), ("a2", 0), ("a3", 10), ("b", 0), ("b1", 0), ("b2", 900), ("c", 5)];
-        let names = names.map(|(text, cold)| Name { text, rank: (cold == 0).then_some(0), cold });
+        let names = names.map(|(text, cold)| SectionName { text, rank: (cold == 0).then_some(0), cold });
         let spell = |cover: Cover| {
             format!("{}{}", &names[cover.names.start].text[..cover.length], if cover.is_prefix { "*" } else { "" })
         };

@@ -6,7 +6,7 @@ use crate::profile::{Function, Profile};
 use crate::symbol::{demangle, is_address};
 
 /// Why it cannot, if so.
-pub fn doubt(profile: &Profile, binary: &Binary, execution: &Execution) -> Option<Error> {
+pub fn incompleteness(profile: &Profile, binary: &Binary, execution: &Execution) -> Option<Error> {
     if execution.coverage.other_build {
         return Some(Error::OtherBuild(binary.path().into()));
     }
@@ -25,7 +25,7 @@ fn hole(profile: &Profile, binary: &Binary, execution: &Execution) -> Option<Str
         .as_ref()?
         .instructions
         .iter()
-        .filter_map(|&(address, _)| binary.symbol_starting_at(binary.direct_call(address)?));
+        .filter_map(|ran| binary.symbol_starting_at(binary.direct_call(ran.address)?));
     let is_measured = |symbol: SymbolId| {
         ran(&symbol) && (execution.usage[symbol.index()].cost > 0 || profile.events()[0].name != "Ir")
     };

@@ -9,17 +9,16 @@ mod sections;
 mod strict;
 mod strict_files;
 mod trap;
+mod verify;
 
 use std::borrow::Cow;
 
-pub use completeness::doubt;
+pub use completeness::incompleteness;
 pub use keep::{Keep, Reason};
 pub use optsize_files::optsize_files;
 pub use strict::{Disposition, Removal, Stub};
-pub use strict_files::{
-    InputCopy, UNMAPPABLE_LETTERS, can_be_remapped, dependency_file_option, input_file, strict_files, stub_bytes,
-};
-pub use trap::TRAP_MESSAGE;
+pub use strict_files::{InputCopy, UNMAPPABLE_LETTERS, can_be_remapped, input_file, strict_files, stub_bytes};
+pub use verify::{LinkFolder, Prediction, Rejection, Verdict, Verification, VerifyError};
 
 use sections::SectionMembers;
 
@@ -49,6 +48,10 @@ pub struct Reachability<'a> {
 
 impl<'a> Reachability<'a> {
     /// Decodes the whole binary.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `map` is no link map, or the map of another link.
     pub fn new(binary: &'a Binary, execution: &Execution, map: Option<&LinkMap>) -> Result<Self, Error> {
         let mut ran = Vec::from_iter(execution.usage.iter().map(|usage| usage.ran));
         for body in FunctionParts::all(binary) {
@@ -64,7 +67,7 @@ impl<'a> Reachability<'a> {
         let (linkage, inlined) = parallel::join(|| Linkage::of(binary), || Inlined::that_ran(binary, execution));
         let links = CrossReferences::of(binary, &linkage);
         let addresses = execution.addresses.clone().unwrap_or_default();
-        let mut survey = Self {
+        let mut reachability = Self {
             binary,
             addresses,
             linkage,
@@ -76,8 +79,8 @@ impl<'a> Reachability<'a> {
             sections,
             beside_run,
         };
-        survey.reasons = keep::unvouched(&survey);
-        Ok(survey)
+        reachability.reasons = keep::reasons_to_keep(&reachability);
+        Ok(reachability)
     }
 
     /// The binary.

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::binary::Toolchain;
+use crate::optimize::linker::OutputFile;
 use crate::optimize::linker::quoting::{fits_a_line, passed_on, response_word};
 
 /// Any clang favours size in a cold function. These options have it build the function as `-Oz` does.
@@ -28,12 +29,12 @@ const SUMMARY: &[u8] = &[
 ];
 
 /// `compile.rsp` for clang with the profile that it names, and `rustc.rsp`. They go into `folder`, which is absolute.
-pub fn optsize_files(names: &BTreeSet<String>, toolchain: Toolchain, folder: &str) -> Vec<(&'static str, Vec<u8>)> {
+pub fn optsize_files(names: &BTreeSet<String>, toolchain: Toolchain, folder: &str) -> Vec<OutputFile> {
     let names = Vec::from_iter(names.iter().map(String::as_str).filter(|name| fits_a_line(name)));
     vec![
-        ("cold.prof", sample_profile(&names)),
-        ("rustc.rsp", rustc_response(&names).into()),
-        ("compile.rsp", clang_response(toolchain, folder).into()),
+        OutputFile::new("cold.prof", sample_profile(&names)),
+        OutputFile::new("rustc.rsp", rustc_response(&names)),
+        OutputFile::new("compile.rsp", clang_response(toolchain, folder)),
     ]
 }
 

@@ -15,17 +15,17 @@ pub(super) struct SectionMembers {
 
 impl SectionMembers {
     pub fn from_map(binary: &Binary, map: &LinkMap) -> Result<Self, Error> {
-        let pieces = InputSections::new(binary, Some(map))?;
-        let places = Vec::from_iter(binary.symbols().iter().map(|symbol| pieces.at(symbol.address)));
-        let objects = places.iter().map(|place| place.and_then(|piece| pieces.get(piece).object).map(Box::from));
+        let inputs = InputSections::new(binary, Some(map))?;
+        let places = Vec::from_iter(binary.symbols().iter().map(|symbol| inputs.at(symbol.address)));
+        let objects = places.iter().map(|place| place.and_then(|input| inputs.get(input).object).map(Box::from));
         let ranges = runs(places.len(), |next| places[next].is_some() && places[next] == places[next - 1]);
         Ok(Self { ranges, objects: objects.collect() })
     }
 
     /// Without a map, they are inferred from debug information and from the padding between functions.
     pub fn guessed(binary: &Binary) -> Result<Self, Error> {
-        let pieces = InputSections::new(binary, None)?;
-        let shared = Vec::from_iter(binary.symbols().iter().map(|symbol| pieces.shared_section(symbol.address)));
+        let inputs = InputSections::new(binary, None)?;
+        let shared = Vec::from_iter(binary.symbols().iter().map(|symbol| inputs.shared_section(symbol.address)));
         let ranges = runs(shared.len(), |next| shared[next].is_some() && shared[next] == shared[next - 1]);
         Ok(Self { ranges, objects: Vec::new() })
     }

@@ -31,7 +31,7 @@ pub struct Stub<'a> {
     /// The names to redirect. A local function has none.
     pub shared_names: Vec<&'a str>,
     /// Whether a copy of its object is to hold a jump in its place.
-    pub is_hollowed: bool,
+    pub is_patched: bool,
     /// Whether the names are in the dynamic symbol table.
     pub is_exported: bool,
 }
@@ -40,7 +40,7 @@ pub struct Stub<'a> {
 #[derive(Clone, Debug)]
 pub struct Removal<'a> {
     /// For each symbol, and `None` if it ran.
-    pub fates: Vec<Option<Disposition>>,
+    pub dispositions: Vec<Option<Disposition>>,
     /// Sorted by name.
     pub stubs: Vec<Stub<'a>>,
     /// Patterns that match nothing.
@@ -48,15 +48,19 @@ pub struct Removal<'a> {
 }
 
 impl Removal<'_> {
-    /// The bytes of the functions that have this fate.
+    /// The bytes of the functions that have this disposition.
     pub fn bytes(&self, binary: &Binary, wanted: Disposition) -> u64 {
-        let functions = binary.symbols().iter().zip(&self.fates);
-        functions.filter(|&(_, &fate)| fate == Some(wanted)).map(|(symbol, _)| symbol.size).sum()
+        let functions = binary.symbols().iter().zip(&self.dispositions);
+        functions.filter(|&(_, &disposition)| disposition == Some(wanted)).map(|(symbol, _)| symbol.size).sum()
     }
 }
 
 impl<'a> Reachability<'a> {
     /// Refuses a binary that a strict link would break.
+    ///
+    /// # Errors
+    ///
+    /// Fails for another architecture than x86-64, for a link by mold, and for LTO without debug information.
     pub fn check_strict(&self) -> Result<(), Error> {
         if self.binary.architecture() != Architecture::X86_64 {
             return Err(Error::NeedsX86("strict trimming"));
@@ -83,20 +87,20 @@ impl<'a> Reachability<'a> {
 
         let roots = self.gc_roots();
         let stays = self.survivors(&roots, |symbol| stubs.contains_key(&symbol));
-        let fate = |symbol: SymbolId| match reasons[symbol.index()] {
+        let disposition = |symbol: SymbolId| match reasons[symbol.index()] {
             _ if self.ran[symbol.index()] => None,
             _ if !stays[symbol.index()] => Some(Disposition::Removed),
             Some(reason) => Some(Disposition::Kept(reason)),
             None if self.sections.members(symbol).len() > 1 => Some(Disposition::SharedSection),
             None => Some(Disposition::Local),
         };
-        let fates = binary.symbol_ids().map(fate).collect();
+        let dispositions = binary.symbol_ids().map(disposition).collect();
 
         let is_stub = |target: Target| matches!(target, Target::Code(symbol) if stubs.contains_key(&symbol));
         // With -fno-semantic-interposition, a call within an object passes the symbol by. Its callees then need stubs.
         let may_stay = |from: Option<Target>, target: Target| match (from, target) {
             (Some(Target::Code(caller)), Target::Code(callee)) => {
-                stubs.get(&callee).is_some_and(|stub| !stub.is_hollowed) && self.may_share_object(caller, callee)
+                stubs.get(&callee).is_some_and(|stub| !stub.is_patched) && self.may_share_object(caller, callee)
             }
             _ => false,
         };
@@ -107,7 +111,7 @@ impl<'a> Reachability<'a> {
         let reached = links.reach(roots, |from, target| !is_stub(target) || may_stay(from, target));
         let mut needed = Vec::from_iter(reached.into_iter().filter_map(|symbol| stubs.remove(&symbol)));
         needed.sort_by_key(|stub| stub.name);
-        Removal { fates, stubs: needed, warnings }
+        Removal { dispositions, stubs: needed, warnings }
     }
 
     fn may_share_object(&self, a: SymbolId, b: SymbolId) -> bool {
@@ -125,15 +129,15 @@ impl<'a> Reachability<'a> {
         }
         let is_shared = |name: &&str| self.linkage.is_shared(name, binary.symbol(symbol).address);
         let shared_names = Vec::from_iter(binary.aliases(symbol).map(|alias| alias.name).filter(is_shared));
-        let is_hollowed = self.sections.members(symbol).len() == 1
+        let is_patched = self.sections.members(symbol).len() == 1
             && self.object(symbol).is_some_and(&can_be_copied)
             && !self.links.from(Target::Code(symbol)).is_empty();
         let is_exported = self.linkage.exports.contains(&symbol);
-        (!shared_names.is_empty() || is_hollowed).then(|| Stub {
+        (!shared_names.is_empty() || is_patched).then(|| Stub {
             symbol,
             name: binary.name(symbol),
             shared_names,
-            is_hollowed,
+            is_patched,
             is_exported,
         })
     }

@@ -6,8 +6,10 @@ use std::fmt::Write;
 use super::trap::{self, STUB_SIZE};
 use crate::binary::archive::{self, StubPatch, StubTable};
 use crate::binary::{Error, Linker, Toolchain};
+use crate::optimize::linker::OutputFile;
 use crate::optimize::linker::quoting::{fits_a_line, passed_on, response_word};
 use crate::optimize::trim::{Reachability, Removal};
+use crate::symbol::base_name;
 
 /// gold and mold would take the assignments and leave wild pointers. Neither can read this line.
 const LINKER_CHECK: &str = "ASSERT(LOG2CEIL(1) == 0, \"link with lld or GNU ld\");\n";
@@ -16,31 +18,26 @@ const COPY_UNUSED: &str = "regrind: the linker did not read the trimmed copy of 
 
 /// The names and contents of the files for a strict link, except for the `copies` of its inputs. They go into
 /// `folder`, which is absolute, and the last is the response file.
-pub fn strict_files(
-    removal: &Removal,
-    toolchain: Toolchain,
-    folder: &str,
-    copies: &[InputCopy],
-) -> Vec<(&'static str, Vec<u8>)> {
+pub fn strict_files(removal: &Removal, toolchain: Toolchain, folder: &str, copies: &[InputCopy]) -> Vec<OutputFile> {
     let mut files = vec![
-        ("traps.o", trap::object(removal.stubs.iter().map(|stub| stub.name))),
-        ("removed.ld", script(removal, copies).into()),
+        OutputFile::new("traps.o", trap::object(removal.stubs.iter().map(|stub| stub.name))),
+        OutputFile::new("removed.ld", script(removal, copies)),
     ];
     let redirections = Vec::from_iter(copies.iter().flat_map(|copy| copy.linker_options(toolchain.linker, folder)));
     let mut response = String::new();
     // GNU ld redirects only the inputs that follow the option. gcc puts what a specs file adds before all of them.
     if !copies.is_empty() && toolchain == (Toolchain { linker: Linker::Gnu, clang: None }) {
-        files.push(("inputs.specs", gcc_specs(&redirections).into()));
+        files.push(OutputFile::new("inputs.specs", gcc_specs(&redirections)));
         response = format!("{}\n", response_word(&format!("-specs={folder}/inputs.specs")));
     }
     let options = ["--gc-sections".into(), format!("{folder}/traps.o"), format!("{folder}/removed.ld")];
     response += &passed_on("-Xlinker", redirections.into_iter().chain(options));
-    files.push(("link.rsp", response.into()));
+    files.push(OutputFile::new("link.rsp", response));
     files
 }
 
 /// The line of a response file that has the linker name its output and its inputs in the file at `path`.
-pub fn dependency_file_option(path: &str) -> String {
+pub(super) fn dependency_file_option(path: &str) -> String {
     passed_on("-Xlinker", [format!("--dependency-file={path}")])
 }
 
@@ -48,7 +45,7 @@ pub fn dependency_file_option(path: &str) -> String {
 pub fn stub_bytes(removal: &Removal) -> u64 {
     // A local function leaves a jump in its section, which is usually aligned to this.
     const JUMP_SIZE: u64 = 16;
-    let jumps = removal.stubs.iter().filter(|stub| stub.is_hollowed).count();
+    let jumps = removal.stubs.iter().filter(|stub| stub.is_patched).count();
     trap::code_size(removal.stubs.len()) + JUMP_SIZE * jumps as u64
 }
 
@@ -90,10 +87,15 @@ pub fn can_be_remapped(path: &str) -> bool {
 
 /// The archive or object file in a link map's `archive(member)` or `object`, and the member. `None` if
 /// `--remap-inputs` cannot name the file.
-pub fn input_file(object: &str) -> Option<(&str, Option<&str>)> {
+fn file_and_member(object: &str) -> Option<(&str, Option<&str>)> {
     let member = object.strip_suffix(')').and_then(|object| object.rsplit_once('('));
     let (file, member) = member.map_or((object, None), |(file, member)| (file, Some(member)));
     can_be_remapped(file).then_some((file, member))
+}
+
+/// The file that holds an object of a link map, if a linker can be pointed at a copy of it.
+pub fn input_file(object: &str) -> Option<&str> {
+    file_and_member(object).map(|(file, _)| file)
 }
 
 /// A copy of one input of the linker, in which local functions jump to their stubs.
@@ -110,19 +112,19 @@ pub struct InputCopy<'a> {
 
 impl<'a> InputCopy<'a> {
     /// One for each file that has local functions to remove.
-    pub fn all(survey: &'a Reachability, removal: &Removal<'a>) -> Vec<Self> {
-        let binary = survey.binary();
-        let ran = binary.symbol_ids().filter(|symbol| removal.fates[symbol.index()].is_none());
-        let objects_run = BTreeSet::from_iter(ran.filter_map(|symbol| survey.object(symbol)));
+    pub fn all(reachability: &'a Reachability, removal: &Removal<'a>) -> Vec<Self> {
+        let binary = reachability.binary();
+        let ran = binary.symbol_ids().filter(|symbol| removal.dispositions[symbol.index()].is_none());
+        let objects_run = BTreeSet::from_iter(ran.filter_map(|symbol| reachability.object(symbol)));
         let mut copies = BTreeMap::<_, Self>::new();
         let stubs = (0..).step_by(STUB_SIZE as usize).zip(&removal.stubs);
-        for (target, stub) in stubs.filter(|(_, stub)| stub.is_hollowed) {
-            let Some(object) = survey.object(stub.symbol) else { continue };
-            let Some((original, member)) = input_file(object) else { continue };
+        for (target, stub) in stubs.filter(|(_, stub)| stub.is_patched) {
+            let Some(object) = reachability.object(stub.symbol) else { continue };
+            let Some((original, member)) = file_and_member(object) else { continue };
             let empty = Self { original, number: copies.len(), functions: BTreeMap::new(), is_always_linked: false };
             let copy = copies.entry(original).or_insert(empty);
-            let hollow = StubPatch { name: stub.name, size: binary.symbol(stub.symbol).size, target };
-            copy.functions.entry(member).or_default().push(hollow);
+            let patch = StubPatch { name: stub.name, size: binary.symbol(stub.symbol).size, target };
+            copy.functions.entry(member).or_default().push(patch);
             copy.is_always_linked |= objects_run.contains(object);
         }
         copies.into_values().collect()
@@ -134,8 +136,12 @@ impl<'a> InputCopy<'a> {
     }
 
     /// The bytes of the copy, made from the original at `path`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the original cannot be read, is damaged, or is a thin archive.
     pub fn contents(&self, path: &std::path::Path) -> Result<Vec<u8>, Error> {
-        archive::hollowed(path, &self.functions, StubTable { symbol: &trap::symbol(0), marker: &self.marker() })
+        archive::patched(path, &self.functions, StubTable { symbol: &trap::symbol(0), marker: &self.marker() })
     }
 
     fn own_folder(&self, folder: &str) -> String {
@@ -143,7 +149,7 @@ impl<'a> InputCopy<'a> {
     }
 
     fn file_name(&self) -> &str {
-        self.original.rsplit('/').next().unwrap_or(self.original)
+        base_name(self.original)
     }
 
     /// The symbol that only this copy defines.

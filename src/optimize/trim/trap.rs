@@ -9,7 +9,7 @@ use object::{
 };
 
 /// What a stub prints before its function's symbol.
-pub const TRAP_MESSAGE: &str = "regrind: removed function called: ";
+pub(super) const TRAP_MESSAGE: &str = "regrind: removed function called: ";
 const SECTION: &[u8] = b"regrind";
 /// Even, since an odd pointer to a C++ member means a virtual one.
 pub(super) const STUB_SIZE: u64 = 10;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::{Annotation, CostColumn, FAINT, HEADING, Sources, with_context, write_omitted};
-use crate::binary::{self, Addresses, Binary, Disassembler, Execution, Exit, FunctionParts, within};
+use crate::binary::{self, Addresses, Binary, Disassembler, Execution, Exit, FunctionParts};
 use crate::model::Cost;
 use crate::output::printable;
 use crate::output::table::grouped;
@@ -71,15 +71,13 @@ impl<'a> Disassembly<'a> {
             let (trace, mut disassembler) =
                 (binary::Disassembly::of(binary, body, addresses), Disassembler::new(binary));
             let cost = |place: usize| {
-                let step = &trace.steps[place];
-                within(&addresses.instructions, step.address..step.end(), |&(address, _)| address)
-                    .first()
-                    .map(|&(_, cost)| cost)
+                let step = &trace.instructions[place];
+                addresses.instructions_in(step.address..step.end()).first().map(|ran| ran.count)
             };
-            let ran = (0..trace.steps.len()).filter(|&place| cost(place).is_some());
-            let places = with_context(ran, context, trace.steps.len().saturating_sub(1));
+            let ran = (0..trace.instructions.len()).filter(|&place| cost(place).is_some());
+            let places = with_context(ran, context, trace.instructions.len().saturating_sub(1));
             let instruction = |&place: &usize| {
-                let (step, line) = (&trace.steps[place], lines.get(&trace.steps[place].address));
+                let (step, line) = (&trace.instructions[place], lines.get(&trace.instructions[place].address));
                 let is_branch = has_counts && step.count > 0 && matches!(step.exit, Exit::Conditional(_));
                 Instruction {
                     address: format!("{:#x}", step.address),

@@ -3,7 +3,7 @@
 use super::about_event;
 use crate::binary::{Binary, Execution, SymbolId};
 use crate::layout::Score;
-use crate::optimize::order::SymbolOrder;
+use crate::optimize::order::{Candidate, SymbolOrder};
 use crate::output::document::{Cell, Column, Document, Sheet, Style, row};
 use crate::output::table::grouped;
 use crate::profile::Profile;
@@ -54,10 +54,9 @@ pub fn symbol_order<'a>(
     document.sheets.push(sheet("functions", &ran));
     if whole {
         let columns = ["algorithm", "misses", "l1i_misses", "pages"].map(Column::data).into();
-        let rows = order
-            .candidates
-            .iter()
-            .map(|(algorithm, score)| row![algorithm.as_str(), score.misses, score.l1i_misses, score.pages]);
+        let rows = order.candidates.iter().map(|Candidate { algorithm, score }| {
+            row![algorithm.as_str(), score.misses, score.l1i_misses, score.pages]
+        });
         document.sheets.push(sheet("not_run", &not_run));
         document.sheets.push(Sheet { key: "candidates", columns, rows: rows.collect(), omitted: 0 });
     }
@@ -89,7 +88,7 @@ fn prediction(order: &SymbolOrder, ran: usize, not_run: usize) -> Vec<String> {
         "         misses per 1000 instructions".into(),
         "order              iTLB           L1i  4 KiB pages".into(),
     ]);
-    let candidates = order.candidates.iter().map(|(algorithm, score)| (algorithm.as_str(), score));
+    let candidates = order.candidates.iter().map(|Candidate { algorithm, score }| (algorithm.as_str(), score));
     lines.extend([("present", &order.present)].into_iter().chain(candidates).map(|(name, score)| {
         let mark = if name == order.algorithm.as_str() { "  chosen" } else { "" };
         format!("{name:<7}  {:>14.3}{:>14.3}  {:>11}{mark}", score.misses, score.l1i_misses, count(score.pages))

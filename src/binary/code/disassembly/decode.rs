@@ -3,19 +3,23 @@
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic};
 
 use super::{Exit, Instruction};
+use crate::binary::AddressCount;
 
 /// Appends the instructions of `code`, each with its cost in `ran`.
-pub(super) fn append(code: &[u8], start: u64, mut ran: &[(u64, u64)], steps: &mut Vec<Instruction>) {
+pub(super) fn append(code: &[u8], start: u64, mut ran: &[AddressCount], instructions: &mut Vec<Instruction>) {
     let (mut decoder, mut decoded) =
         (Decoder::with_ip(64, code, start, DecoderOptions::NONE), iced_x86::Instruction::default());
     while decoder.can_decode() {
         let address = decoder.ip();
         decoder.decode_out(&mut decoded);
-        let count = ran.split_first().filter(|(first, _)| first.0 == address).map_or(0, |(first, rest)| {
+        let mut count = 0;
+        if let [first, rest @ ..] = ran
+            && first.address == address
+        {
+            count = first.count;
             ran = rest;
-            first.1
-        });
-        let mut step = Instruction {
+        }
+        let mut instruction = Instruction {
             address,
             length: decoded.len() as u8,
             exit: exit(&decoded),
@@ -24,12 +28,12 @@ pub(super) fn append(code: &[u8], start: u64, mut ran: &[(u64, u64)], steps: &mu
             onward: 0,
         };
         // Data among the code, or a jump over a prefix: what ran shows where an instruction starts.
-        if let Some(&(next, _)) = ran.first().filter(|&&(next, _)| next < step.end()) {
-            (step.length, step.exit) = ((next - address) as u8, Exit::Next);
+        if let Some(next) = ran.first().map(|next| next.address).filter(|&next| next < instruction.end()) {
+            (instruction.length, instruction.exit) = ((next - address) as u8, Exit::Next);
             decoder.set_ip(next);
             _ = decoder.set_position((next - start) as usize);
         }
-        steps.push(step);
+        instructions.push(instruction);
     }
 }
 

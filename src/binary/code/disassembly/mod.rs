@@ -66,7 +66,7 @@ impl Instruction {
 #[derive(Clone, Debug)]
 pub struct Disassembly {
     /// By rising address, those that never ran too.
-    pub steps: Vec<Instruction>,
+    pub instructions: Vec<Instruction>,
     /// Every jump that stays in the function, with how often it was taken. Sorted.
     pub jumps: Vec<Transfer>,
 }
@@ -76,82 +76,89 @@ impl Disassembly {
     pub fn of(binary: &Binary, body: &FunctionParts, addresses: &Addresses) -> Self {
         let mut parts = body.parts.clone();
         parts.sort_unstable();
-        let mut trace = Self { steps: Vec::new(), jumps: Vec::new() };
+        let mut disassembly = Self { instructions: Vec::new(), jumps: Vec::new() };
         for part in parts.iter().map(|&part| binary.symbol(part)) {
             let code = binary.bytes(part.address, part.size).unwrap_or_default();
-            let ran = within(&addresses.instructions, part.range(), |&(address, _)| address);
-            decode::append(code, part.address, ran, &mut trace.steps);
+            let ran = addresses.instructions_in(part.range());
+            decode::append(code, part.address, ran, &mut disassembly.instructions);
         }
         // Valgrind takes a jump to the start of a symbol for a call.
         let recorded = parts.iter().flat_map(|&part| {
             [&addresses.jumps, &addresses.calls]
                 .map(|transfers| within(transfers, binary.symbol(part).range(), |transfer| transfer.from))
         });
-        let direct = trace.steps.iter().filter_map(|step| match step.exit {
-            Exit::Conditional(to) | Exit::Jump(to) => Some(Transfer { from: step.address, to, count: 0 }),
+        let direct = disassembly.instructions.iter().filter_map(|instruction| match instruction.exit {
+            Exit::Conditional(to) | Exit::Jump(to) => Some(Transfer { from: instruction.address, to, count: 0 }),
             _ => None,
         });
-        let is_jump = |jump: &Transfer| trace.step(jump.from).is_some_and(|step| step.exit.is_jump());
+        let is_jump =
+            |jump: &Transfer| disassembly.instruction(jump.from).is_some_and(|instruction| instruction.exit.is_jump());
         let mut jumps = Vec::from_iter(recorded.flatten().copied().filter(is_jump).chain(direct));
-        jumps.retain(|jump| trace.step(jump.to).is_some());
+        jumps.retain(|jump| disassembly.instruction(jump.to).is_some());
         sum_by_key(&mut jumps, |jump| (jump.from, jump.to), |jump| &mut jump.count);
-        trace.jumps = jumps;
-        trace.jumps.extend(jump_tables::jumps(binary, &parts, &trace));
-        sum_by_key(&mut trace.jumps, |jump| (jump.from, jump.to), |jump| &mut jump.count);
-        trace.settle_counts(addresses);
-        trace
+        disassembly.jumps = jumps;
+        disassembly.jumps.extend(jump_tables::jumps(binary, &parts, &disassembly));
+        sum_by_key(&mut disassembly.jumps, |jump| (jump.from, jump.to), |jump| &mut jump.count);
+        disassembly.correct_counts(addresses);
+        disassembly
     }
 
-    /// The place in `steps` of the instruction that starts at an address.
+    /// The place in `instructions` of the instruction that starts at an address.
     pub fn position(&self, address: u64) -> Option<usize> {
-        self.steps.binary_search_by_key(&address, |step| step.address).ok()
+        self.instructions.binary_search_by_key(&address, |instruction| instruction.address).ok()
     }
 
-    fn step(&self, address: u64) -> Option<&Instruction> {
-        self.position(address).map(|position| &self.steps[position])
+    fn instruction(&self, address: u64) -> Option<&Instruction> {
+        self.position(address).map(|position| &self.instructions[position])
     }
 
     /// The jumps of one instruction.
-    pub fn jumps_from(&self, step: &Instruction) -> &[Transfer] {
-        if step.exit.is_jump() { within(&self.jumps, step.address..step.end(), |jump| jump.from) } else { &[] }
+    pub fn jumps_from(&self, instruction: &Instruction) -> &[Transfer] {
+        if instruction.exit.is_jump() {
+            within(&self.jumps, instruction.address..instruction.end(), |jump| jump.from)
+        } else {
+            &[]
+        }
     }
 
     /// How often one instruction jumped within the function.
-    pub fn taken(&self, step: &Instruction) -> u64 {
-        self.jumps_from(step).iter().fold(0, |sum, jump| sum.saturating_add(jump.count))
+    pub fn taken(&self, instruction: &Instruction) -> u64 {
+        self.jumps_from(instruction).iter().fold(0, |sum, jump| sum.saturating_add(jump.count))
     }
 
     /// Turns costs into counts. The cost of a call, a jump out or a `rep` is too high, but what flows in is not.
-    fn settle_counts(&mut self, addresses: &Addresses) {
-        let mut arriving = vec![0u64; self.steps.len()];
+    fn correct_counts(&mut self, addresses: &Addresses) {
+        let mut arriving = vec![0u64; self.instructions.len()];
         for jump in &self.jumps {
             if let Some(to) = self.position(jump.to) {
                 arriving[to] = arriving[to].saturating_add(jump.count);
-                self.steps[to].is_target = true;
+                self.instructions[to].is_target = true;
             }
         }
-        let mut offered = 0u64;
+        let mut falling_in = 0u64;
         for (position, arriving) in arriving.into_iter().enumerate() {
-            let step = self.steps[position];
-            let follows = position > 0 && self.steps[position - 1].end() == step.address;
-            offered *= u64::from(follows);
-            let leaves = step.exit.is_jump() && self.jumps_from(&step).is_empty();
-            let mut count = step.count;
-            if count > 0 && (leaves || matches!(step.exit, Exit::Call | Exit::Repeat)) {
+            let instruction = self.instructions[position];
+            let follows = position > 0 && self.instructions[position - 1].end() == instruction.address;
+            if !follows {
+                falling_in = 0;
+            }
+            let leaves = instruction.exit.is_jump() && self.jumps_from(&instruction).is_empty();
+            let mut count = instruction.count;
+            if count > 0 && (leaves || matches!(instruction.exit, Exit::Call | Exit::Repeat)) {
                 // Calls flow into a function's first instruction, and they are not among the jumps.
-                let inflow = if follows { offered.saturating_add(arriving) } else { 0 };
-                let recorded = match step.exit {
+                let inflow = if follows { falling_in.saturating_add(arriving) } else { 0 };
+                let recorded = match instruction.exit {
                     Exit::Conditional(_) => 0,
-                    Exit::Repeat => count.saturating_sub(addresses.repeats_at(step.address)),
-                    _ => addresses.calls_from(step.address),
+                    Exit::Repeat => count.saturating_sub(addresses.repeats_at(instruction.address)),
+                    _ => addresses.calls_from(instruction.address),
                 };
                 count = [inflow, recorded].into_iter().filter(|&bound| bound > 0).fold(count, u64::min);
             }
-            self.steps[position].count = count;
+            self.instructions[position].count = count;
             if follows {
-                self.steps[position - 1].onward = offered.min(count.saturating_sub(arriving));
+                self.instructions[position - 1].onward = falling_in.min(count.saturating_sub(arriving));
             }
-            offered = if step.exit.goes_on() { count.saturating_sub(self.taken(&step)) } else { 0 };
+            falling_in = if instruction.exit.goes_on() { count.saturating_sub(self.taken(&instruction)) } else { 0 };
         }
     }
 }

@@ -16,7 +16,7 @@ const MOST_DISTANCES: usize = 1 << 18;
 /// The symbols that each name may mean. Names that are not C++ get none.
 pub(super) fn find<'a>(symbols: &[Candidate<'a>], names: &[&str]) -> Vec<Vec<Candidate<'a>>> {
     let mut vocabulary = Vocabulary::new();
-    let mut groups = HashMap::<Vec<Word>, Group>::default();
+    let mut groups = HashMap::<Vec<Word>, Homonyms>::default();
     for (index, name) in names.iter().enumerate() {
         if name.contains('(') || name.starts_with("TLS ") {
             groups.entry(vocabulary.learn(name)).or_default().names.push(index);
@@ -67,7 +67,7 @@ pub(super) fn find<'a>(symbols: &[Candidate<'a>], names: &[&str]) -> Vec<Vec<Can
 
 /// Names and symbols with the same identifiers.
 #[derive(Default)]
-struct Group<'a> {
+struct Homonyms<'a> {
     names: Vec<usize>,
     symbols: Vec<Candidate<'a>>,
 }

@@ -5,9 +5,10 @@
 //!
 //! ```
 //! use regrind::optimize::linker::Format;
-//! use regrind::optimize::order::file::{Function, Order};
+//! use regrind::optimize::order::file::{NamedFunction, Order};
 //!
-//! let order = Order { functions: vec![Function::named("main"), Function::named("two\nlines")], calls: Vec::new() };
+//! let functions = vec![NamedFunction::named("main"), NamedFunction::named("two\nlines")];
+//! let order = Order { functions, calls: Vec::new() };
 //! let file = order.to_file(Format::Lld);
 //! assert_eq!(file.text, "main\n");
 //! assert_eq!(file.left_out, ["two\nlines"]);
@@ -25,7 +26,7 @@ use crate::optimize::linker::Format;
 
 /// A function as a linker knows it.
 #[derive(Clone, Debug)]
-pub struct Function<'a> {
+pub struct NamedFunction<'a> {
     /// Its raw symbol.
     pub name: &'a str,
     /// Other symbols for the same code. Its section may be named after any of them.
@@ -36,7 +37,7 @@ pub struct Function<'a> {
 
 /// How often one function calls another.
 #[derive(Clone, Copy, Debug)]
-pub struct Call<'a> {
+pub struct NamedCall<'a> {
     /// The caller's raw symbol.
     pub caller: &'a str,
     /// The callee's raw symbol.
@@ -49,21 +50,21 @@ pub struct Call<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Order<'a> {
     /// The functions, first to last.
-    pub functions: Vec<Function<'a>>,
+    pub functions: Vec<NamedFunction<'a>>,
     /// Only [`Format::CallGraph`] uses these. They may repeat.
-    pub calls: Vec<Call<'a>>,
+    pub calls: Vec<NamedCall<'a>>,
 }
 
 /// The contents of a file for a linker.
 #[derive(Clone, Debug, Default)]
-pub struct File<'a> {
+pub struct OrderFile<'a> {
     /// What to write.
     pub text: String,
     /// The names that the format cannot express.
     pub left_out: Vec<&'a str>,
 }
 
-impl<'a> Function<'a> {
+impl<'a> NamedFunction<'a> {
     /// A function of which only the symbol is known.
     pub fn named(name: &'a str) -> Self {
         Self { name, aliases: Vec::new(), has_cold_part: false }
@@ -76,7 +77,7 @@ impl<'a> Function<'a> {
 
 impl<'a> Order<'a> {
     /// The order in one of the formats.
-    pub fn to_file(&self, format: Format) -> File<'a> {
+    pub fn to_file(&self, format: Format) -> OrderFile<'a> {
         match format {
             Format::Lld => symbols::lld(&self.functions),
             Format::Gold => sections::gold(&self.functions),

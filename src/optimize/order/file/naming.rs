@@ -1,8 +1,10 @@
 //! Finds the names that a linker needs: in a binary, or failing that in the profile itself.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 
-use super::{Call, Function, Order};
+use super::{NamedCall, NamedFunction, Order};
 use crate::binary::{Binary, Execution, SymbolId, is_library};
 use crate::model::NameId;
 use crate::profile::{FunctionId, Profile};
@@ -13,21 +15,19 @@ use crate::symbol::is_address;
 #[non_exhaustive]
 pub enum NamingError {
     /// A name as the source spells it, which cannot be mangled again.
-    #[error(
-        "a linker needs raw symbols, and the profile has demangled names such as {0:?}; \
-         pass the program with --binary, or record with valgrind's --demangle=no"
-    )]
+    #[error("a linker needs raw symbols, and the profile has demangled names such as {0:?}")]
     Demangled(String),
     /// The code has no names.
-    #[error(
-        "the profile names no function of the program; pass it unstripped with --binary, \
-         or choose a library with --object"
-    )]
+    #[error("the profile names no function of the program")]
     Nameless,
 }
 
 /// For each function, whether it is a symbol of `objects`, by default of the profiled executables.
-pub fn linkable(profile: &Profile, objects: Option<&HashSet<NameId>>) -> Result<Vec<bool>, NamingError> {
+///
+/// # Errors
+///
+/// Fails if the profile has demangled names, or none at all, for those objects.
+pub fn linkable(profile: &Profile, objects: Option<&BTreeSet<NameId>>) -> Result<Vec<bool>, NamingError> {
     let wanted = profile.functions().map(|(_, function)| {
         let name = profile.name(function.name);
         let chosen =
@@ -53,13 +53,13 @@ impl<'a> Order<'a> {
     pub fn of_symbols(binary: &'a Binary, execution: &Execution, symbols: &[SymbolId]) -> Self {
         let function = |&id: &SymbolId| {
             let (name, names) = (binary.name(id), binary.aliases(id).map(|alias| alias.name));
-            Function {
+            NamedFunction {
                 name,
                 has_cold_part: names.clone().any(|name| binary.symbols_named(&format!("{name}.cold")).next().is_some()),
                 aliases: names.filter(|&alias| alias != name).map(Into::into).collect(),
             }
         };
-        let calls = execution.calls.iter().map(|call| Call {
+        let calls = execution.calls.iter().map(|call| NamedCall {
             caller: binary.name(call.caller),
             callee: binary.name(call.callee),
             count: call.count,
@@ -70,14 +70,14 @@ impl<'a> Order<'a> {
     /// These [`linkable`] functions of a profile, and the calls among them.
     pub fn of_functions(profile: &'a Profile, functions: &[FunctionId]) -> Self {
         let symbol = |id| profile.function_name(id).split('@').next().unwrap_or_default();
-        let function = |&id: &FunctionId| Function {
+        let function = |&id: &FunctionId| NamedFunction {
             aliases: base_object_twin(symbol(id)).into_iter().map(Into::into).collect(),
-            ..Function::named(symbol(id))
+            ..NamedFunction::named(symbol(id))
         };
         let listed: HashSet<_> = functions.iter().collect();
         let calls = profile.measurements().calls.rows().filter_map(|row| {
             let [caller, callee] = [row.key.caller, row.key.callee].map(|record| profile.record(record).function);
-            let call = Call { caller: symbol(caller), callee: symbol(callee), count: row.count };
+            let call = NamedCall { caller: symbol(caller), callee: symbol(callee), count: row.count };
             (listed.contains(&caller) && listed.contains(&callee)).then_some(call)
         });
         Self { functions: functions.iter().map(function).collect(), calls: calls.collect() }

@@ -2,13 +2,13 @@
 
 use foldhash::HashSet;
 
-use super::{File, Function};
+use super::{NamedFunction, OrderFile};
 use crate::binary::text_sections;
 use crate::optimize::linker::quoting::{fits_a_line, glob, script_pattern};
 use crate::optimize::linker::script::{hot_first, insert_code};
 
 /// Gold puts what is listed after what is not, so the last line lists the rest.
-pub(super) fn gold<'a>(functions: &[Function<'a>]) -> File<'a> {
+pub(super) fn gold<'a>(functions: &[NamedFunction<'a>]) -> OrderFile<'a> {
     let mut file = groups(functions, glob, |patterns| patterns.join("\n") + "\n");
     file.text.push_str(".text*\n");
     file
@@ -16,18 +16,18 @@ pub(super) fn gold<'a>(functions: &[Function<'a>]) -> File<'a> {
 
 /// Order holds only between groups, so each function has its own. The result keeps a single `.text`,
 /// since valgrind does not know whose code any other section is.
-pub(super) fn script<'a>(functions: &[Function<'a>]) -> File<'a> {
+pub(super) fn script<'a>(functions: &[NamedFunction<'a>]) -> OrderFile<'a> {
     let file =
         groups(functions, |name| script_pattern(glob(name)?), |patterns| format!("    *({})\n", patterns.join(" ")));
-    File { text: insert_code(&hot_first(".text", &file.text)), ..file }
+    OrderFile { text: insert_code(&hot_first(".text", &file.text)), ..file }
 }
 
 fn groups<'a>(
-    functions: &[Function<'a>],
+    functions: &[NamedFunction<'a>],
     quote: fn(&str) -> Option<String>,
     group: impl Fn(&[String]) -> String,
-) -> File<'a> {
-    let (mut file, mut seen) = (File::default(), HashSet::default());
+) -> OrderFile<'a> {
+    let (mut file, mut seen) = (OrderFile::default(), HashSet::default());
     for function in functions {
         let mut patterns: Vec<_> = sections(function).filter_map(|section| quote(&section)).collect();
         if patterns.is_empty() {
@@ -42,6 +42,6 @@ fn groups<'a>(
 }
 
 /// Every section that may hold the function.
-fn sections(function: &Function) -> impl Iterator<Item = String> {
+fn sections(function: &NamedFunction) -> impl Iterator<Item = String> {
     function.names().filter(|name| fits_a_line(name)).flat_map(|name| text_sections(name, function.has_cold_part))
 }

@@ -14,9 +14,9 @@ pub(super) enum CallOutcome {
     Leaves,
 }
 
-/// The control-flow graph of one function. An instruction is known by its position in the trace.
+/// The control-flow graph of one function. An instruction is known by its position in the disassembly.
 pub(super) struct InstructionGraph<'a> {
-    trace: Disassembly,
+    disassembly: Disassembly,
     entry: Option<usize>,
     /// What the instructions refer to outside the function.
     references: Vec<(usize, CrossReference<'a>)>,
@@ -28,37 +28,37 @@ pub(super) struct InstructionGraph<'a> {
 }
 
 impl<'a> InstructionGraph<'a> {
-    pub fn of(survey: &Reachability<'a>, body: &FunctionParts, outcome: impl Fn(Target) -> CallOutcome) -> Self {
-        let Reachability { binary, links, linkage, .. } = survey;
-        let trace = Disassembly::of(binary, body, &survey.addresses);
-        let mut outcomes = vec![CallOutcome::Returns; trace.steps.len()];
+    pub fn of(reachability: &Reachability<'a>, body: &FunctionParts, outcome: impl Fn(Target) -> CallOutcome) -> Self {
+        let Reachability { binary, links, linkage, .. } = reachability;
+        let disassembly = Disassembly::of(binary, body, &reachability.addresses);
+        let mut outcomes = vec![CallOutcome::Returns; disassembly.instructions.len()];
         let mut references = Vec::new();
         let is_own = |target| matches!(target, Target::Code(symbol) if body.parts.contains(&symbol));
         for &part in &body.parts {
             for (address, link) in links.with_addresses(binary, linkage, part) {
-                let Some(position) = trace.position(address).filter(|_| !is_own(link.target)) else { continue };
+                let Some(position) = disassembly.position(address).filter(|_| !is_own(link.target)) else { continue };
                 references.push((position, link));
-                if link.is_call && !matches!(trace.steps[position].exit, Exit::Conditional(_)) {
+                if link.is_call && !matches!(disassembly.instructions[position].exit, Exit::Conditional(_)) {
                     outcomes[position] = outcome(link.target);
                 }
             }
         }
 
         let (mut successors, mut throws, mut exits) = (Vec::new(), Vec::new(), Vec::new());
-        for (position, step) in trace.steps.iter().enumerate() {
+        for (position, instruction) in disassembly.instructions.iter().enumerate() {
             let next = match outcomes[position] {
-                CallOutcome::Returns => successors_of(&trace, position),
+                CallOutcome::Returns => successors_of(&disassembly, position),
                 CallOutcome::Throws | CallOutcome::Leaves => Vec::new(),
             };
             if outcomes[position] == CallOutcome::Throws {
                 throws.push(position);
-            } else if next.is_empty() || step.exit.is_jump() && trace.jumps_from(step).is_empty() {
+            } else if next.is_empty() || instruction.exit.is_jump() && disassembly.jumps_from(instruction).is_empty() {
                 exits.push(position);
             }
             successors.push(next);
         }
-        let entry = trace.position(binary.symbol(body.symbol()).address);
-        Self { trace, entry, references, successors, throws, exits }
+        let entry = disassembly.position(binary.symbol(body.symbol()).address);
+        Self { disassembly, entry, references, successors, throws, exits }
     }
 
     /// For each instruction, whether a throw is the only way on from it. Such code builds the exception.
@@ -79,16 +79,21 @@ impl<'a> InstructionGraph<'a> {
     /// For each instruction, whether it lies between one of these `pads` and the path that the profile took without
     /// an exception. `is_pad` knows all pads of the function.
     pub fn handling_code(&self, pads: impl Iterator<Item = u64>, is_pad: impl Fn(u64) -> bool) -> Vec<bool> {
-        let steps = &self.trace.steps;
+        let instructions = &self.disassembly.instructions;
         // A pad may follow a call that never returns, and is not reached from it.
-        let ran = |position: usize| steps[position].count > 0 && !is_pad(steps[position].address);
+        let ran = |position: usize| instructions[position].count > 0 && !is_pad(instructions[position].address);
         let is_usual = flood(&self.successors, Vec::from_iter(self.entry), ran);
-        let starts = pads.filter_map(|address| self.trace.position(address)).collect();
+        let starts = pads.filter_map(|address| self.disassembly.position(address)).collect();
         let handling = flood(&self.successors, starts, |position| !is_usual[position]);
 
-        let has_unknown_targets =
-            |step: &Instruction| step.exit == Exit::Indirect && self.trace.jumps_from(step).is_empty();
-        if steps.iter().zip(&handling).any(|(step, &is_handling)| is_handling && has_unknown_targets(step)) {
+        let has_unknown_targets = |instruction: &Instruction| {
+            instruction.exit == Exit::Indirect && self.disassembly.jumps_from(instruction).is_empty()
+        };
+        if instructions
+            .iter()
+            .zip(&handling)
+            .any(|(instruction, &is_handling)| is_handling && has_unknown_targets(instruction))
+        {
             return is_usual.into_iter().map(|is_usual| !is_usual).collect();
         }
         handling
@@ -101,17 +106,23 @@ impl<'a> InstructionGraph<'a> {
 
     /// The functions whose address the instructions that ran have taken. Without addresses, any may have run.
     pub fn callbacks(&self) -> Vec<Target<'a>> {
-        let has_counts = self.trace.steps.iter().any(|step| step.count > 0);
-        let ran = self.references.iter().filter(|&&(position, _)| !has_counts || self.trace.steps[position].count > 0);
+        let has_counts = self.disassembly.instructions.iter().any(|instruction| instruction.count > 0);
+        let ran = self
+            .references
+            .iter()
+            .filter(|&&(position, _)| !has_counts || self.disassembly.instructions[position].count > 0);
         let taken = ran.filter(|(_, link)| !link.is_call).map(|(_, link)| link.target);
         taken.filter(|target| matches!(target, Target::Code(_))).collect()
     }
 }
 
-fn successors_of(trace: &Disassembly, position: usize) -> Vec<usize> {
-    let step = &trace.steps[position];
-    let mut successors = Vec::from_iter(trace.jumps_from(step).iter().filter_map(|jump| trace.position(jump.to)));
-    if step.exit.goes_on() && trace.steps.get(position + 1).is_some_and(|next| next.address == step.end()) {
+fn successors_of(disassembly: &Disassembly, position: usize) -> Vec<usize> {
+    let instruction = &disassembly.instructions[position];
+    let mut successors =
+        Vec::from_iter(disassembly.jumps_from(instruction).iter().filter_map(|jump| disassembly.position(jump.to)));
+    if instruction.exit.goes_on()
+        && disassembly.instructions.get(position + 1).is_some_and(|next| next.address == instruction.end())
+    {
         successors.push(position + 1);
     }
     successors

@@ -33,7 +33,7 @@ impl Keeper<'_, '_> {
 
     /// The functions whose address is taken just before a call that registers one. They have run if the program exited.
     pub(super) fn exit_handlers(&self) -> Vec<SymbolId> {
-        let callers = self.survey.binary.symbol_ids().filter(|&symbol| self.ran(symbol));
+        let callers = self.reachability.binary.symbol_ids().filter(|&symbol| self.ran(symbol));
         let calls = callers.flat_map(|symbol| self.links(symbol).split_inclusive(|link| link.is_call));
         let registering =
             calls.filter(|links| links.last().is_some_and(|call| self.is_one_of(call.target, EXIT_SETTERS)));
@@ -43,7 +43,7 @@ impl Keeper<'_, '_> {
 
     /// The functions whose address is taken where a signal's handler is set, or a wrapper that sets it is called.
     pub(super) fn signal_handlers(&self) -> Vec<SymbolId> {
-        let Reachability { binary, links, .. } = self.survey;
+        let Reachability { binary, links, .. } = self.reachability;
         let direct = HashSet::from_iter(
             binary.symbol_ids().filter(|&symbol| self.ran(symbol) && self.refers_to(symbol, SIGNAL_SETTERS)),
         );

@@ -17,7 +17,7 @@ static HASHING: LazyLock<Regex> =
 impl Keeper<'_, '_> {
     /// The comparisons and the growth of the containers that were used.
     pub(super) fn keep_hashing(&mut self) {
-        let Reachability { binary, links, .. } = self.survey;
+        let Reachability { binary, links, .. } = self.reachability;
         let ran = binary.symbol_ids().filter(|&symbol| self.ran(symbol)).map(Target::Code);
         let mut near = links.reach(ran, |_, target| !matches!(target, Target::Code(symbol) if !self.ran(symbol)));
         near.retain(|&symbol| !self.ran(symbol));

@@ -75,14 +75,14 @@ pub struct Keep {
 }
 
 struct Keeper<'s, 'a> {
-    survey: &'s Reachability<'a>,
+    reachability: &'s Reachability<'a>,
     reasons: Vec<Option<Reason>>,
 }
 
 /// For each symbol, why valgrind's word that it did not run is not enough.
-pub(super) fn unvouched(survey: &Reachability) -> Vec<Option<Reason>> {
-    let Reachability { binary, linkage, .. } = survey;
-    let mut keeper = Keeper { survey, reasons: vec![None; binary.symbols().len()] };
+pub(super) fn reasons_to_keep(reachability: &Reachability) -> Vec<Option<Reason>> {
+    let Reachability { binary, linkage, .. } = reachability;
+    let mut keeper = Keeper { reachability, reasons: vec![None; binary.symbols().len()] };
 
     keeper.keep(Reason::Processor, keeper.processor_dependent());
     let is_runtime = |symbol| keeper.is_named(symbol, &RUNTIME) || linkage.called_by_loader.contains(&symbol);
@@ -94,14 +94,14 @@ pub(super) fn unvouched(survey: &Reachability) -> Vec<Option<Reason>> {
         keeper.keep(Reason::Export, keeper.never_run(|symbol| linkage.exports.contains(&symbol)));
     }
     if linkage.link_time_optimised {
-        keeper.keep_near(Reason::Inlined, keeper.never_run(|symbol| survey.inlined.contains(binary, symbol)), 0);
+        keeper.keep_near(Reason::Inlined, keeper.never_run(|symbol| reachability.inlined.contains(binary, symbol)), 0);
     }
     keeper.reasons
 }
 
-/// The survey's reasons, and the user's.
-pub(super) fn with_asked(survey: &Reachability, keep: &Keep, warnings: &mut Vec<String>) -> Vec<Option<Reason>> {
-    let (binary, mut keeper) = (survey.binary, Keeper { survey, reasons: survey.reasons.clone() });
+/// The reasons found so far, and the user's.
+pub(super) fn with_asked(reachability: &Reachability, keep: &Keep, warnings: &mut Vec<String>) -> Vec<Option<Reason>> {
+    let (binary, mut keeper) = (reachability.binary, Keeper { reachability, reasons: reachability.reasons.clone() });
     let mut patterns = keep.patterns.clone();
     for line in &keep.lines {
         let mut symbols = binary.symbols_named(line).peekable();
@@ -122,19 +122,19 @@ pub(super) fn with_asked(survey: &Reachability, keep: &Keep, warnings: &mut Vec<
 
 impl<'s, 'a> Keeper<'s, 'a> {
     fn ran(&self, symbol: SymbolId) -> bool {
-        self.survey.ran[symbol.index()]
+        self.reachability.ran[symbol.index()]
     }
 
     fn never_run(&self, is_wanted: impl Fn(SymbolId) -> bool) -> Vec<SymbolId> {
-        self.survey.never_run().filter(|&symbol| is_wanted(symbol)).collect()
+        self.reachability.never_run().filter(|&symbol| is_wanted(symbol)).collect()
     }
 
     fn is_named(&self, symbol: SymbolId, pattern: &Regex) -> bool {
-        self.survey.binary.aliases(symbol).any(|alias| pattern.is_match(alias.name))
+        self.reachability.binary.aliases(symbol).any(|alias| pattern.is_match(alias.name))
     }
 
     fn links(&self, symbol: SymbolId) -> &'s [CrossReference<'a>] {
-        self.survey.links.from(Target::Code(symbol))
+        self.reachability.links.from(Target::Code(symbol))
     }
 
     fn keep(&mut self, reason: Reason, roots: Vec<SymbolId>) {
@@ -143,7 +143,7 @@ impl<'s, 'a> Keeper<'s, 'a> {
 
     /// Keeps `roots` and what they lead to. Handlers of errors and signals reach the rare paths of what did run, too.
     fn keep_targets(&mut self, reason: Reason, roots: Vec<Target<'a>>) {
-        let Reachability { binary, links, .. } = self.survey;
+        let Reachability { binary, links, .. } = self.reachability;
         let is_rare_path = matches!(reason, Reason::Unwinding | Reason::Signal);
         let is_backtrace = |symbol| reason != Reason::Asked && BACKTRACE.is_match(binary.name(symbol));
         let enter = |from: Option<Target>, target: Target| match target {
@@ -159,13 +159,13 @@ impl<'s, 'a> Keeper<'s, 'a> {
 
     fn callers_of(&self, callees: &HashSet<SymbolId>) -> impl Iterator<Item = SymbolId> {
         let calls = |link: &CrossReference| matches!(link.target, Target::Code(callee) if callees.contains(&callee));
-        self.survey.binary.symbol_ids().filter(move |&symbol| self.links(symbol).iter().any(calls))
+        self.reachability.binary.symbol_ids().filter(move |&symbol| self.links(symbol).iter().any(calls))
     }
 
     fn is_one_of(&self, target: Target, names: &[&str]) -> bool {
         match target {
             Target::Import(name) => names.contains(&name),
-            Target::Code(callee) => self.survey.binary.aliases(callee).any(|alias| names.contains(&alias.name)),
+            Target::Code(callee) => self.reachability.binary.aliases(callee).any(|alias| names.contains(&alias.name)),
             Target::Data(_) => false,
         }
     }

@@ -13,7 +13,7 @@ const LARGEST_CACHE: u64 = 1024;
 impl Keeper<'_, '_> {
     /// Code that valgrind cannot run, and the functions that choose between variants.
     pub(super) fn processor_dependent(&self) -> Vec<SymbolId> {
-        let Reachability { binary, links, linkage, .. } = self.survey;
+        let Reachability { binary, links, linkage, .. } = self.reachability;
         let symbols = Vec::from_iter(binary.symbol_ids());
         let uses = parallel::map(&symbols, |&symbol| binary.processor_use(symbol));
         let hidden = HashSet::from_iter(binary.symbol_ids().filter(|symbol| uses[symbol.index()].needs_hidden));

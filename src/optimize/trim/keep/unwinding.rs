@@ -54,7 +54,7 @@ struct ExceptionPaths<'a> {
 
 impl<'a> Keeper<'_, 'a> {
     pub(super) fn keep_unwinding(&mut self) {
-        let binary = self.survey.binary;
+        let binary = self.reachability.binary;
         let mut roots = self.never_run(|symbol| self.is_named(symbol, &UNWINDER));
         let mut targets = Vec::new();
         if binary.architecture() == Architecture::X86_64 {
@@ -84,12 +84,12 @@ impl<'a> Keeper<'_, 'a> {
 
     fn is_virtual_table(&self, target: Target) -> bool {
         let Target::Data(id) = target else { return false };
-        self.survey.links.data(id).name.is_some_and(|name| name.starts_with("_ZTV") || name.starts_with("_ZTT"))
+        self.reachability.links.data(id).name.is_some_and(|name| name.starts_with("_ZTV") || name.starts_with("_ZTT"))
     }
 
     /// The destructors in the tables that the code that ran refers to.
     fn virtual_destructors(&self) -> Vec<SymbolId> {
-        let Reachability { binary, links, .. } = self.survey;
+        let Reachability { binary, links, .. } = self.reachability;
         let ran = binary.symbol_ids().filter(|&symbol| self.ran(symbol));
         let tables = ran.flat_map(|symbol| self.links(symbol)).map(|link| link.target);
         let tables = tables.filter(|target| matches!(target, Target::Data(_)));
@@ -100,7 +100,7 @@ impl<'a> Keeper<'_, 'a> {
 
     /// The functions and imports that never do anything but throw.
     fn throwers(&self, bodies: &[FunctionParts]) -> HashSet<Target<'a>> {
-        let binary = self.survey.binary;
+        let binary = self.reachability.binary;
         let targets = binary.symbol_ids().flat_map(|symbol| self.links(symbol)).map(|link| link.target);
         let mut newest = HashSet::from_iter(targets);
         let panics = |symbol| self.is_named(symbol, &MAY_PANIC) && PANICS.is_match(&demangle(binary.name(symbol)));
@@ -127,7 +127,7 @@ impl<'a> Keeper<'_, 'a> {
     }
 
     fn control_flow(&self, body: &FunctionParts, throwers: &HashSet<Target>) -> InstructionGraph<'a> {
-        InstructionGraph::of(self.survey, body, |callee| {
+        InstructionGraph::of(self.reachability, body, |callee| {
             if throwers.contains(&callee) {
                 CallOutcome::Throws
             } else if self.is_one_of(callee, LEAVES) {
@@ -146,7 +146,8 @@ impl<'a> Keeper<'_, 'a> {
         throwers: &HashSet<Target>,
     ) -> Option<ExceptionPaths<'a>> {
         let pads_in = |range| within(&tables.pads, range, |pad: &LandingPad| pad.address);
-        let pads = Vec::from_iter(body.parts.iter().flat_map(|&part| pads_in(self.survey.binary.symbol(part).range())));
+        let pads =
+            Vec::from_iter(body.parts.iter().flat_map(|&part| pads_in(self.reachability.binary.symbol(part).range())));
         if pads.is_empty() && !self.refers_to_any(body, throwers) {
             return None;
         }

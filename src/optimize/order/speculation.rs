@@ -18,20 +18,30 @@ const PASSED_ON: f32 = 0.3;
 /// A stray function often shares its window with another, so it must be worth its room this many times.
 const LEAST_WORTH: f32 = 4.0;
 
+/// How much a missed call gains when the callee's neighbours ran too: both signs together are far surer than either.
+const BOTH_SIGNS: f32 = 4.0;
+/// How many calls deep the odds are passed on. After three, [`PASSED_ON`] has left too little of them to matter.
+const CALL_DEPTH: usize = 3;
+/// A function of this many bytes is taken to run half of its calls.
+const HALF_RUN_BYTES: f32 = 2000.0;
+/// A call this many bytes behind the last instruction that ran counts half: it is a few branches away.
+const HALF_MISSED_BYTES: f32 = 200.0;
+
 /// The symbols that did not run but are worth their room near those that did, the best first.
 pub(crate) fn likely_to_run(binary: &Binary, execution: &Execution) -> Vec<SymbolId> {
     let ran = |id: SymbolId| execution.usage[id.index()].ran;
     let (nearness, calls) = (nearness(binary, ran), missed_calls(binary, execution));
     let own_odds = |([object, name, table], calls): ([f32; 3], f32)| {
-        AMONG_NEIGHBOURS * (object + name + table) + WHEN_CALLED * calls.sqrt() * (1.0 + 4.0 * (object + name))
+        AMONG_NEIGHBOURS * (object + name + table) + WHEN_CALLED * calls.sqrt() * (1.0 + BOTH_SIGNS * (object + name))
     };
     let mut odds: Vec<_> = nearness.into_iter().zip(calls).map(own_odds).collect();
     let mut fresh = odds.clone();
-    for _ in 0..3 {
+    for _ in 0..CALL_DEPTH {
         let mut passed = vec![0.0f32; odds.len()];
         for caller in binary.symbol_ids().filter(|&id| !ran(id) && fresh[id.index()] > WHEN_CALLED / 10.0) {
             // The larger a function, the less of it runs.
-            let share = PASSED_ON * fresh[caller.index()].min(1.0) / (1.0 + binary.symbol(caller).size as f32 / 2000.0);
+            let share =
+                PASSED_ON * fresh[caller.index()].min(1.0) / (1.0 + binary.symbol(caller).size as f32 / HALF_RUN_BYTES);
             callees(binary, caller, |_, callee| passed[callee.index()] = passed[callee.index()].max(share));
         }
         odds.iter_mut().zip(&passed).for_each(|(odds, passed)| *odds += passed);
@@ -55,8 +65,11 @@ fn nearness(binary: &Binary, ran: impl Fn(SymbolId) -> bool + Copy) -> Vec<[f32;
     note(0, &symbols);
     symbols.sort_by_cached_key(|&id| binary.name(id));
     note(1, &symbols);
-    let slots: Vec<_> =
-        binary.pointers().iter().filter_map(|pointer| Some((pointer.from, starting_at(binary, pointer.to)?))).collect();
+    let slots: Vec<_> = binary
+        .pointers()
+        .iter()
+        .filter_map(|pointer| Some((pointer.from, binary.symbol_starting_at(pointer.to)?)))
+        .collect();
     slots.chunk_by(|a, b| b.0 - a.0 <= 8).for_each(|table| note(2, &Vec::from_iter(table.iter().map(|&(_, id)| id))));
     nearness
 }
@@ -67,8 +80,8 @@ fn missed_calls(binary: &Binary, execution: &Execution) -> Vec<f32> {
     let instructions = execution.addresses.as_ref().map(|addresses| &addresses.instructions[..]);
     let closeness = |site: u64| {
         instructions.map_or(0.5, |instructions| {
-            let before = instructions[..instructions.partition_point(|&(address, _)| address <= site)].last();
-            before.map_or(0.0, |&(address, _)| 1.0 / (1.0 + (site - address) as f32 / 200.0))
+            let before = instructions[..instructions.partition_point(|ran| ran.address <= site)].last();
+            before.map_or(0.0, |ran| 1.0 / (1.0 + (site - ran.address) as f32 / HALF_MISSED_BYTES))
         })
     };
     let mut calls = vec![0.0; binary.symbols().len()];
@@ -82,15 +95,11 @@ fn missed_calls(binary: &Binary, execution: &Execution) -> Vec<f32> {
     calls
 }
 
-fn starting_at(binary: &Binary, address: u64) -> Option<SymbolId> {
-    binary.symbol_at(address).filter(|&id| binary.symbol(id).address == address)
-}
-
 /// Reports each function that `caller` calls or takes the address of, and where.
 fn callees(binary: &Binary, caller: SymbolId, mut report: impl FnMut(u64, SymbolId)) {
     binary.references(caller, |reference| {
         let elsewhere = reference.kind != ReferenceKind::Access && !binary.symbol(caller).contains(reference.to);
-        if let Some(callee) = elsewhere.then(|| starting_at(binary, reference.to)).flatten() {
+        if let Some(callee) = elsewhere.then(|| binary.symbol_starting_at(reference.to)).flatten() {
             report(reference.from, callee);
         }
     });
@@ -98,6 +107,7 @@ fn callees(binary: &Binary, caller: SymbolId, mut report: impl FnMut(u64, Symbol
 
 /// For each of a row, the share of its neighbours that ran, the nearer counting for more.
 fn share_nearby(row: &[SymbolId], ran: impl Fn(SymbolId) -> bool) -> Vec<f32> {
+    /// Each step away counts this much of the one before, so about five neighbours on a side matter.
     const FADING: f32 = 0.8;
     let mut shares = vec![0.0; row.len()];
     for backwards in [false, true] {
