@@ -33,7 +33,7 @@ pub(crate) use dump::{Dump, Sink};
 pub use error::{Error, ErrorKind};
 pub(crate) use events::within_limit;
 pub use events::{Event, Events};
-pub(crate) use footprint::Footprint;
+pub(crate) use footprint::{Footprint, ObjectFootprint};
 pub(crate) use header::Header;
 pub use input::Input;
 pub(crate) use input::{FolderPlace, starts_like_profile};

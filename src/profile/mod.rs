@@ -29,6 +29,7 @@ pub use find::FoundProfiles;
 pub(crate) use forks::{EXEC_FUNCTIONS, FORK_FUNCTIONS, is_exec_dump, is_fork_dump};
 pub use gungraun::Generation;
 pub use parts::{Part, PartKind};
+pub(crate) use perf_map::names_in_perf_map;
 pub use run::{Benchmark, Run};
 pub use selection::Selection;
 pub use tally::{FirstRun, Function, FunctionId, Record};

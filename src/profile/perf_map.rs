@@ -1,4 +1,5 @@
-//! Names JIT code from `perf-PID.map` files, whose lines are `START SIZE name` in hex.
+//! Names the functions that valgrind knows only by an address: from a recording's notes, and JIT code from
+//! `perf-PID.map` files, whose lines are `START SIZE name` in hex.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -9,6 +10,7 @@ use foldhash::HashMap;
 use super::Error;
 use crate::callgrind::Dump;
 use crate::model::{Interner, Level, NameId};
+use crate::symbol::is_address;
 
 type Map = Vec<(Range<u64>, String)>;
 
@@ -25,23 +27,29 @@ impl PerfMaps {
 
     /// Renames the functions that are known only by an address. `path` is the dump's file.
     pub fn apply(&mut self, dump: &mut Dump, path: Option<&Path>, interner: &mut Interner) -> Result<(), Error> {
-        let unnamed = dump.entries.iter().filter(|entry| entry.object == NameId::UNKNOWN);
-        let mut unnamed: BTreeSet<_> =
-            unnamed.filter_map(|entry| Some((address(interner.names.get(entry.name))?, entry.name))).collect();
-        if unnamed.is_empty() {
-            return Ok(());
-        }
-        let mut renamed = HashMap::default();
-        for map in self.maps_for(dump.header.pid, path)? {
-            // Addresses are used again after a collection, so the latest line counts.
-            for (range, name) in self.loaded[&map].iter().rev() {
-                let inside = (range.start, NameId::UNKNOWN)..(range.end, NameId::UNKNOWN);
-                while let Some(&found) = unnamed.range(inside.clone()).next() {
-                    unnamed.remove(&found);
-                    renamed.insert(found.1, interner.names.intern(name.as_bytes()));
-                }
+        let noted = dump.debug_info.iter().flat_map(|info| &info.address_names);
+        let noted = HashMap::from_iter(noted.map(|noted| (noted.address, noted.name.as_str())));
+        let names = dump.entries.iter().filter(|entry| entry.object == NameId::UNKNOWN || !noted.is_empty());
+        let names = names.filter(|entry| is_address(interner.names.get(entry.name)));
+        let unnamed = names.filter_map(|entry| Some((address(interner.names.get(entry.name))?, entry)));
+        let (mut found, mut unknown) = (BTreeMap::new(), BTreeMap::new());
+        for (address, entry) in unnamed {
+            if let Some(name) = noted.get(&address) {
+                found.entry(entry.name).or_insert_with(|| name.to_string());
+            }
+            if entry.object == NameId::UNKNOWN {
+                unknown.insert(address, entry.name);
             }
         }
+        if !unknown.is_empty() {
+            let mut addresses = unknown.keys().copied().collect();
+            for map in self.maps_for(dump.header.pid, path)? {
+                let names = take_names(&self.loaded[&map], &mut addresses);
+                found.extend(names.into_iter().map(|(address, name)| (unknown[&address], name)));
+            }
+        }
+        let renamed = found.into_iter().map(|(old, name)| (old, interner.names.intern(name.as_bytes())));
+        let renamed = HashMap::from_iter(renamed);
         if !renamed.is_empty() {
             rename(dump, &renamed, interner);
         }
@@ -67,13 +75,32 @@ impl PerfMaps {
     }
 }
 
+/// What a perf map calls the code at each of the addresses that it covers.
+pub(crate) fn names_in_perf_map(path: &Path, mut addresses: BTreeSet<u64>) -> Result<Vec<(u64, String)>, Error> {
+    Ok(take_names(&load(path)?, &mut addresses))
+}
+
+/// Takes the addresses that the map covers out of the set, and names them.
+fn take_names(map: &Map, addresses: &mut BTreeSet<u64>) -> Vec<(u64, String)> {
+    let mut names = Vec::new();
+    // Addresses are used again after a collection, so the latest line counts.
+    for (range, name) in map.iter().rev() {
+        while let Some(&address) = addresses.range(range.clone()).next() {
+            addresses.remove(&address);
+            names.push((address, name.clone()));
+        }
+    }
+    names
+}
+
 fn rename(dump: &mut Dump, renamed: &HashMap<NameId, NameId>, interner: &mut Interner) {
-    let mut moved = HashMap::default();
+    let (mut moved, mut uses) = (HashMap::default(), HashMap::<NameId, usize>::default());
+    renamed.values().for_each(|&name| *uses.entry(name).or_default() += 1);
     for entry in &mut dump.entries {
-        if let Some(&name) = renamed.get(&entry.name).filter(|_| entry.object == NameId::UNKNOWN) {
+        if let Some(&name) = renamed.get(&entry.name) {
             entry.name = name;
             // Valgrind saw several functions where there is one, so it may have missed recursion.
-            if entry.level == Level::Outermost {
+            if entry.level == Level::Outermost && uses[&name] > 1 {
                 entry.level = Level::Unknown;
             }
         }
@@ -83,7 +110,8 @@ fn rename(dump: &mut Dump, renamed: &HashMap<NameId, NameId>, interner: &mut Int
 }
 
 fn address(name: &str) -> Option<u64> {
-    u64::from_str_radix(name.strip_prefix("0x")?, 16).ok()
+    // Valgrind may add the kind of section, as in ` [PLT]`.
+    u64::from_str_radix(name.strip_prefix("0x")?.split(" [").next()?, 16).ok()
 }
 
 fn load(path: &Path) -> Result<Map, Error> {

@@ -7,6 +7,7 @@ mod dump;
 mod notes;
 mod output;
 mod processes;
+mod program;
 mod scratch;
 mod valgrind;
 
@@ -32,7 +33,7 @@ const GRACE: Duration = Duration::from_secs(3);
 /// What a profile is for, which decides what callgrind collects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Purpose {
-    /// Functions, lines and instructions, for report, annotate and diff
+    /// Functions, their nearest callers, lines and instructions, for report, flame, annotate and diff
     #[default]
     Analysis,
     /// Whole call stacks, for an exact flamegraph
@@ -122,6 +123,11 @@ impl Options {
         let folders = std::env::var_os("PATH").unwrap_or_default();
         let found = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
         found.filter(|_| name.components().count() == 1).unwrap_or_else(|| name.into())
+    }
+
+    /// Whether whole stacks are asked of a program with so much code that they take minutes and gigabytes.
+    pub fn is_costly(&self) -> bool {
+        self.purpose == Purpose::Stacks && !self.sets_callers() && program::Program::of(self).is_large()
     }
 }
 

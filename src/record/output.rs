@@ -71,11 +71,11 @@ impl<'a> Output<'a> {
             };
             let started = process.started();
             for (path, name) in moves {
-                profiles.push(Written { path, started });
+                profiles.push(Written { path, pid: process.pid, started });
                 names.push(name);
             }
         }
-        warnings.extend(add_notes(&profiles));
+        warnings.extend(add_notes(&profiles, self.options.purpose));
         let mut files = Vec::new();
         for (written, path) in profiles.iter().zip(names) {
             let path = self.vacant(path, may_replace || base.is_some());

@@ -3,11 +3,14 @@
 use std::io::ErrorKind;
 use std::process::{Child, Command, Stdio};
 
+use super::program::Program;
 use super::{Error, Options, Purpose, Scratch};
 use crate::profile::{EXEC_FUNCTIONS, FORK_FUNCTIONS};
 
 /// Only CodSpeed's valgrind has these.
 const WHOLE_STACKS: &[&str] = &["--separate-callers=all", "--pop-on-jump"];
+/// Stock valgrind needs a limit on the callers. Hardly a stack is this deep, since direct recursion does not count.
+const DEEPEST_STACK: u32 = 400;
 /// With one of these, the user wants valgrind's messages at once, or elsewhere.
 const LOG_FLAGS: [&str; 5] = ["--log-", "--xml", "--vgdb", "--verbose", "-v"];
 
@@ -29,7 +32,7 @@ pub(super) fn spawn(options: &Options, scratch: &Scratch) -> Result<Child, Error
     }
     let folder = scratch.path().to_str().ok_or(Error::FolderName)?.replace('%', "%%");
     let mut command = callgrind();
-    command.args(options.purpose.flags());
+    command.args(options.purpose_flags());
     // A child inherits the costs that were not dumped before its fork, and an exec discards them.
     for function in FORK_FUNCTIONS.iter().chain(&EXEC_FUNCTIONS) {
         command.arg(format!("--dump-before={function}"));
@@ -47,18 +50,33 @@ pub(super) fn spawn(options: &Options, scratch: &Scratch) -> Result<Child, Error
     })
 }
 
-impl Purpose {
-    fn flags(self) -> &'static [&'static str] {
-        match self {
-            Self::Analysis => &["--dump-instr=yes", "--collect-jumps=yes"],
-            Self::Layout => &["--dump-instr=yes", "--collect-jumps=yes", "--demangle=no"],
-            Self::Stacks if works(callgrind().args(WHOLE_STACKS)) => WHOLE_STACKS,
-            Self::Stacks => &["--separate-callers=400"],
-        }
-    }
-}
-
 impl Options {
+    fn purpose_flags(&self) -> Vec<String> {
+        let (mut flags, mut callers) = (Vec::new(), None);
+        match self.purpose {
+            Purpose::Analysis => {
+                flags.extend(["--dump-instr=yes", "--collect-jumps=yes"]);
+                callers = (!self.sets_callers()).then(|| Program::of(self).callers());
+            }
+            Purpose::Layout => flags.extend(["--dump-instr=yes", "--collect-jumps=yes", "--demangle=no"]),
+            Purpose::Stacks => {
+                match works(callgrind().args(WHOLE_STACKS)) {
+                    true => flags.extend(WHOLE_STACKS),
+                    false => callers = Some(DEEPEST_STACK),
+                }
+                // This spells each caller as a number. The nearest callers do without, as callgrind_annotate needs.
+                flags.push("--compress-mangled=yes");
+                flags.extend(Program::of(self).affords_addresses_in_stacks().then_some("--dump-instr=yes"));
+            }
+        }
+        let callers = callers.map(|callers| format!("--separate-callers={callers}"));
+        flags.into_iter().map(String::from).chain(callers).collect()
+    }
+
+    pub(super) fn sets_callers(&self) -> bool {
+        self.all_flags().any(|flag| flag.starts_with("--separate-callers="))
+    }
+
     fn flags(&self) -> impl Iterator<Item = String> {
         self.valgrind_flags.iter().map(|flag| flag.to_string_lossy().into_owned())
     }

@@ -64,3 +64,14 @@ pub(crate) fn readable_rust(raw: &str) -> Cow<'_, str> {
 pub(crate) fn is_address(name: &str) -> bool {
     name.starts_with("0x") || name == "???"
 }
+
+/// What follows a function's name in the name of its stub, as in objdump and gdb.
+pub(crate) const PLT_SUFFIX: &str = "@plt";
+
+/// Whether the name is an address, or one that `record` gave to an address and that tells no binary from another:
+/// a stub's, one of the two that every object has, or a JIT's, which has a kind (`JS:`) or a path.
+pub(crate) fn is_placeholder(name: &str) -> bool {
+    let after_kind = name.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());
+    let is_jit = after_kind.starts_with(':') && !after_kind.starts_with("::") || name.contains(":/");
+    is_address(name) || name.ends_with(PLT_SUFFIX) || matches!(name, "_init" | "_fini") || is_jit
+}

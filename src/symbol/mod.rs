@@ -15,7 +15,7 @@ pub(crate) mod suffix;
 
 pub(crate) use brackets::{is_balanced, is_word_byte};
 pub use demangle::demangle;
-pub(crate) use demangle::{is_address, is_mangled};
+pub(crate) use demangle::{PLT_SUFFIX, is_address, is_mangled, is_placeholder};
 pub(crate) use normalize::normalized_name;
 pub use origin::Origin;
 pub(crate) use path::{base_name, normalized_file_name};

@@ -29,6 +29,16 @@ pub(super) fn decode(binary: &Binary, address: u64) -> Option<(u64, Flow)> {
     }
 }
 
+/// What some position-independent instructions refer to.
+pub(super) fn references_in(architecture: Architecture, code: &[u8], address: u64) -> Vec<Reference> {
+    let mut found = Vec::new();
+    match architecture {
+        Architecture::X86_64 => x86_64::references(code, address, false, |reference| found.push(reference)),
+        Architecture::AArch64 => aarch64::references(code, address, |reference| found.push(reference)),
+    }
+    found
+}
+
 /// Where the direct jump or call at an address goes.
 pub(super) fn branch_target(binary: &Binary, address: u64) -> Option<u64> {
     match decode(binary, address)? {

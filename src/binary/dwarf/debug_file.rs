@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use addr2line::gimli::{Dwarf, DwarfSections, SectionId};
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ReadCache};
+use object::{LittleEndian, Object, ObjectSection, ReadCache, ReadRef, SectionKind};
 
 use super::{Bytes, bytes, sections_of};
 
@@ -36,6 +36,10 @@ impl LazyElf {
 
     pub fn parse(&self) -> Option<ParsedElf<'_>> {
         ElfFile64::parse(&self.cache).ok()
+    }
+
+    pub fn read(&self, offset: u64, length: u64) -> Option<&[u8]> {
+        (&self.cache).read_bytes_at(offset, length).ok()
     }
 
     /// `name` gives each section's name, which differs in the files of split DWARF.
@@ -84,6 +88,19 @@ impl DebugObject {
     /// The size of the debug information's entries, which the time to read them follows. It is 0 if there are none.
     pub fn debug_bytes(&self) -> u64 {
         self.debug_file().debug_bytes()
+    }
+
+    /// The size of its machine code.
+    pub fn code_bytes(&self) -> u64 {
+        let Some(file) = self.object.parse() else { return 0 };
+        let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
+        code.map(|section| section.size()).fold(0, u64::saturating_add)
+    }
+
+    /// The dynamic loader, unless it is a static executable or a library.
+    pub fn loader(&self) -> Option<PathBuf> {
+        let name = self.object.parse()?.section_by_name(".interp")?.data().ok()?;
+        as_path(name.strip_suffix(b"\0")?).map(PathBuf::from)
     }
 
     /// Whether reading the debug information is quick beside the time that valgrind took for so many instructions.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::line_check::{LineCheck, check_lines};
 use super::{DebugObject, InlineMap, SourcePaths};
 use crate::binary::{Binary, Error, Execution, MatchOptions};
-use crate::model::{DebugInfo, NameId, Site};
+use crate::model::{DebugInfo, InlineTable, NameId, Site};
 use crate::profile::Profile;
 use crate::symbol::{Origin, base_name};
 
@@ -56,7 +56,7 @@ pub fn debug_info_of(profile: &Profile, binaries: &[PathBuf]) -> FoundDebugInfo 
             }
         });
         match given.map_or_else(|| object.open(object.path.as_ref(), object.is_own), Ok) {
-            Ok(file) => found.info.inline_tables.push(object.table(&file)),
+            Ok(file) => object.add_tables(&file, &mut found.info.inline_tables),
             Err(problem) if object.is_own => found.problems.push(problem),
             Err(_) => {}
         }
@@ -139,9 +139,26 @@ impl ProfiledObject<'_> {
         }
     }
 
-    fn table(&self, file: &DebugObject) -> crate::model::InlineTable {
+    fn add_tables(&self, file: &DebugObject, tables: &mut Vec<InlineTable>) {
+        let (profile, measurements) = (self.profile, self.profile.measurements());
+        let object = |record| profile.function(profile.record(record).function).object;
+        let calls = || measurements.call_sites.rows().map(|row| row.key);
+        let calls_out =
+            calls().filter(|it| object(it.site.record) == self.name && object(it.callee) == NameId::UNKNOWN);
+        let outside = file.outside_text(calls_out.map(|call| (call.site.address, call.target)));
+        let sites = measurements.sites.rows().map(|row| row.key).chain(calls().map(|call| call.site));
+        let unowned = sites.filter(|site| self.is_own && object(site.record) == NameId::UNKNOWN);
+        let hot = BTreeSet::from_iter(unowned.filter_map(|site| outside.locate(site.address)));
+
         let files = BTreeSet::from_iter(self.sites.iter().map(|site| site.file));
-        let paths = SourcePaths::new(files.into_iter().map(|file| self.profile.name(file)));
-        InlineMap::new(file, self.sites.iter().map(|site| site.address)).table(self.path, 0, |_| true, &paths)
+        let paths = SourcePaths::new(files.into_iter().map(|file| profile.name(file)));
+        let map = InlineMap::new(file, self.sites.iter().map(|site| site.address).chain(hot.iter().copied()));
+        tables.push(map.table(self.path, 0, |address| !hot.contains(&address), &paths));
+        // A program that was laid out keeps its hot code outside `.text`. Only one object can have that table.
+        let unknown = profile.name(NameId::UNKNOWN);
+        let table = map.table(unknown, outside.bias, |address| outside.locate(address).is_some(), &paths);
+        if !table.ranges.is_empty() && tables.iter().all(|table| table.object != unknown) {
+            tables.push(table);
+        }
     }
 }

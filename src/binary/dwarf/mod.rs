@@ -1,5 +1,6 @@
 //! What the debug information and the unwinding tables say about a binary's code.
 
+mod address_names;
 mod debug_file;
 mod entries;
 mod exception_tables;
@@ -15,6 +16,7 @@ use std::borrow::Cow;
 use addr2line::gimli::{DwarfSections, EndianSlice, LittleEndian, SectionId};
 use object::{Object, ObjectSection};
 
+pub(crate) use address_names::OutsideText;
 pub(crate) use debug_file::DebugObject;
 pub(crate) use exception_tables::{ExceptionTables, LandingPad};
 pub(crate) use inline_map::InlineMap;

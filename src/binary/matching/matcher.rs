@@ -11,7 +11,7 @@ use super::{Coverage, Method, origin};
 use crate::binary::{Binary, Error};
 use crate::model::NameId;
 use crate::profile::{FunctionId, Profile};
-use crate::symbol::is_address;
+use crate::symbol::is_placeholder;
 
 /// How to match a profile to a binary.
 #[derive(Clone, Debug)]
@@ -73,7 +73,7 @@ impl Matcher<'_> {
     /// The named functions under `ob=???`, where valgrind puts the hot section of a binary that was ordered.
     fn unattributed(&self) -> Vec<FunctionId> {
         let mut unattributed = self.functions_of(&[NameId::UNKNOWN]);
-        unattributed.retain(|&function| !is_address(self.profile.function_name(function)));
+        unattributed.retain(|&function| !is_placeholder(self.profile.function_name(function)));
         unattributed
     }
 

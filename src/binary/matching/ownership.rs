@@ -8,7 +8,7 @@ use super::names::BELOW_MAIN;
 use super::origin;
 use crate::binary::Binary;
 use crate::profile::{FunctionId, PartKind, Profile};
-use crate::symbol::{demangle, is_address, is_standard_namespace, owner, suffix};
+use crate::symbol::{demangle, is_placeholder, is_standard_namespace, owner, suffix};
 
 /// The namespaces of benchmark frameworks.
 const HARNESSES: &[&str] = &["benchmark", "bencher", "criterion", "divan", "test", "Catch"];
@@ -82,7 +82,7 @@ impl<'a> Owners<'a> {
 fn is_runtime(name: &str) -> bool {
     let prefixes =
         ["__", "_GLOBAL__", "_ZL41__static_init", "_Z41__static_init", "_Zn", "_Zd", "operator new", "operator delete"];
-    is_address(name)
+    is_placeholder(name)
         || ["main", BELOW_MAIN, "_start", "_init", "_fini"].contains(&name)
         || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }

@@ -9,7 +9,7 @@ use crate::binary::elf::unversioned;
 use crate::binary::{AddressCount, Addresses, Binary, SymbolId, Transfer, code, sum_by_key};
 use crate::model::{NameId, RecordId};
 use crate::profile::{FunctionId, Profile};
-use crate::symbol::is_address;
+use crate::symbol::is_placeholder;
 
 /// Objects are loaded at multiples of this.
 const PAGE: u64 = 4096;
@@ -57,7 +57,7 @@ pub(super) fn place(
             _ => match binary.symbol_at(address) {
                 Some(symbol) => costs.push((function, symbol, cost)),
                 // PLT stubs and code whose symbols were discarded have no name in the profile either.
-                None if is_address(profile.function_name(function)) && is_code(binary, address) => {}
+                None if is_placeholder(profile.function_name(function)) && is_code(binary, address) => {}
                 None => return Err(Unplaced::OtherBuild),
             },
         }
@@ -153,6 +153,12 @@ fn biases(profile: &Profile, binary: &Binary, objects: &[NameId], bias: Option<u
                 biases[function.index()] = Some(bias);
             }
         }
+        // Each object has its own `_init` and its own stubs, and those of one name are one function in the profile.
+        for (function, address) in unattributed_addresses(profile) {
+            if !is_outside_text(binary, address.wrapping_sub(bias)) && is_placeholder(profile.function_name(function)) {
+                biases[function.index()] = None;
+            }
+        }
     }
     biases
 }
@@ -175,7 +181,7 @@ pub(super) fn load_bias(profile: &Profile, binary: &Binary, objects: &[NameId]) 
     for (function, address) in unattributed_addresses(profile) {
         lowest.entry(function).and_modify(|low: &mut u64| *low = address.min(*low)).or_insert(address);
     }
-    lowest.retain(|&function, _| !is_address(profile.function_name(function)));
+    lowest.retain(|&function, _| !is_placeholder(profile.function_name(function)));
     let functions: Vec<_> = lowest.keys().map(|&function| profile.function_name(function)).collect();
     let mut votes = BTreeMap::<u64, usize>::new();
     for (found, &address) in names::find(binary, &functions).iter().zip(lowest.values()) {

@@ -21,6 +21,7 @@ const LISTED_FILES: usize = 8;
 /// Run a program under callgrind, with the right flags
 ///
 /// Any other flag before the -- goes to valgrind. The program keeps its input, output and exit status.
+/// Each function's nearest 3 to 12 callers are kept, by the size of the program; --separate-callers=N overrules that.
 #[derive(Args)]
 #[command(after_help = "Examples:
   regrind record -- ./app input.txt
@@ -74,6 +75,12 @@ impl Record {
             let output = std::env::var_os(OUTPUT_VARIABLE).map(PathBuf::from);
             record::finish(&Options { output, ..options }, scratch.as_ref())?;
             return Ok(ExitCode::SUCCESS);
+        }
+        if options.is_costly() {
+            messages::warning(
+                "whole stacks of so large a program can take minutes and gigabytes; \
+                 without --for stacks, record keeps the nearest callers in a fraction of that",
+            );
         }
         let recording = record::record(&options)?;
         report(&recording, &options);

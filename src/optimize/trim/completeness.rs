@@ -3,7 +3,7 @@
 use super::Error;
 use crate::binary::{Binary, Execution, Method, SymbolId};
 use crate::profile::{Function, Profile};
-use crate::symbol::{demangle, is_address};
+use crate::symbol::{demangle, is_placeholder};
 
 /// Why it cannot, if so.
 pub fn incompleteness(profile: &Profile, binary: &Binary, execution: &Execution) -> Option<Error> {
@@ -52,7 +52,7 @@ fn unproven_build(profile: &Profile, binary: &Binary, execution: &Execution) -> 
     }
     let is_lost = |&(id, function): &(_, &Function)| {
         execution.functions.of(id).is_empty()
-            && !is_address(profile.function_name(id))
+            && !is_placeholder(profile.function_name(id))
             && coverage.objects.iter().any(|path| path == profile.name(function.object))
     };
     let (lost, _) = profile.functions().find(is_lost)?;

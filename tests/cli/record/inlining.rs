@@ -226,6 +226,21 @@ fn other_profiles_get_the_frames_of_the_build_that_ran_and_of_no_other() {
 }
 
 #[test]
+fn code_outside_the_text_section_has_its_inlined_functions_too() {
+    let Some(scratch) = workshop(&[]) else { return };
+    scratch.write("app.c", C.replace("int work", r#"__attribute__((noinline, section("hot"))) int work"#));
+    for flags in ["-pie", "-no-pie"] {
+        scratch.shell(&format!("gcc -O2 -g {flags} app.c -o app"));
+        scratch.regrind("record -o run.out -- ./app").succeeds();
+        assert!(scratch.read("run.out").contains("#@object ???\n") && inlined_names(&scratch).contains("square"));
+        scratch.record("./app", &["--dump-instr=yes"]);
+        let debug_info = Some(debug_info_of(&instructions(&scratch), &[]).info.into());
+        let profile = read(&scratch, Selection { inline_frames: true, debug_info, ..Selection::default() });
+        assert_eq!(profile.functions_named("square").count(), 1);
+    }
+}
+
+#[test]
 fn a_program_that_uses_vfork_is_still_known_as_the_build_that_ran() {
     let Some(scratch) = workshop(&[]) else { return };
     scratch.write("app.c", C.replace("{ return work", "{ if (!vfork()) _exit(0); return work"));

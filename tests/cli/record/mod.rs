@@ -2,6 +2,7 @@
 
 mod failures;
 mod inlining;
+mod names;
 mod processes;
 
 use crate::support::{Run, Scratch, regrind};

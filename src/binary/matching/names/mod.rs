@@ -13,7 +13,7 @@ use crate::binary::elf::unversioned;
 use crate::binary::{Binary, SymbolId};
 use crate::symbol::demangle::{self, is_rust, readable_rust};
 use crate::symbol::suffix::split;
-use crate::symbol::{is_address, is_mangled};
+use crate::symbol::{is_mangled, is_placeholder};
 
 /// Valgrind's name for `_start` and the C library's functions between it and `main`.
 pub(super) const BELOW_MAIN: &str = "(below main)";
@@ -52,7 +52,9 @@ pub(super) fn may_mean(binary: &Binary, name: &str, symbol: SymbolId) -> bool {
     };
     // Empty names are those that are not UTF-8.
     let same = |raw: &str| raw == name || raw.is_empty() || name == BELOW_MAIN && STARTERS.contains(&raw);
-    is_address(name) || binary.raw_names(symbol).any(same) || !is_mangled(name) && binary.raw_names(symbol).any(spells)
+    is_placeholder(name)
+        || binary.raw_names(symbol).any(same)
+        || !is_mangled(name) && binary.raw_names(symbol).any(spells)
 }
 
 /// The symbols that each name may mean.
@@ -77,7 +79,7 @@ fn complete<'a>(
     symbols: impl Iterator<Item = (SymbolId, &'a str)>,
     names: &[&str],
 ) -> Vec<Option<Found>> {
-    let open: Vec<_> = (0..names.len()).filter(|&name| found[name].is_none() && !is_address(names[name])).collect();
+    let open: Vec<_> = (0..names.len()).filter(|&name| found[name].is_none() && !is_placeholder(names[name])).collect();
     if open.is_empty() {
         return found;
     }

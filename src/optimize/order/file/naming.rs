@@ -8,7 +8,7 @@ use super::{NamedCall, NamedFunction, Order};
 use crate::binary::{Binary, Execution, SymbolId, is_library};
 use crate::model::NameId;
 use crate::profile::{FunctionId, Profile};
-use crate::symbol::is_address;
+use crate::symbol::is_placeholder;
 
 /// Why a profile's names will not do for a linker.
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +32,7 @@ pub fn linkable(profile: &Profile, objects: Option<&BTreeSet<NameId>>) -> Result
         let name = profile.name(function.name);
         let chosen =
             objects.map_or_else(|| !is_library(profile.name(function.object)), |all| all.contains(&function.object));
-        chosen && name != "(below main)" && !is_address(name)
+        chosen && name != "(below main)" && !is_placeholder(name)
     });
     let wanted: Vec<_> = wanted.collect();
     let names = profile.functions().filter(|(id, _)| wanted[id.index()]).map(|(id, _)| profile.function_name(id));
