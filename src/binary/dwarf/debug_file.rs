@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use addr2line::gimli::{Dwarf, DwarfSections, SectionId};
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ReadCache, ReadRef, SectionKind};
+use object::{LittleEndian, Object, ObjectSection, ReadCache, ReadRef};
 
 use super::{Bytes, bytes, sections_of};
+use crate::binary::elf::executable_bytes;
 
 /// Distributions install their debug files below this.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
@@ -92,9 +93,7 @@ impl DebugObject {
 
     /// The size of its machine code.
     pub fn code_bytes(&self) -> u64 {
-        let Some(file) = self.object.parse() else { return 0 };
-        let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
-        code.map(|section| section.size()).fold(0, u64::saturating_add)
+        self.object.parse().map_or(0, |file| executable_bytes(&file))
     }
 
     /// The dynamic loader, unless it is a static executable or a library.

@@ -1,6 +1,7 @@
 //! Looks up entries of the debug information: what a function is called, and which file declares it.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use addr2line::gimli::{self, AttributeValue, Dwarf, UnitHeader, UnitOffset, UnitRef, constants as dw};
 
@@ -185,6 +186,18 @@ impl<'u, 'a> UnitIn<'u, 'a> {
 
     fn text(self, value: AttributeValue<Bytes<'a>>) -> Option<String> {
         Some(self.reader().attr_string(value).ok()?.to_string_lossy().into_owned())
+    }
+
+    /// Reports each row of the line table, with the addresses that it holds for. A damaged table ends early.
+    pub fn for_each_row(self, mut report: impl FnMut(Range<u64>, &gimli::LineRow)) {
+        let Some(program) = self.unit.parsed.line_program.clone() else { return };
+        let (mut rows, mut previous) = (program.rows(), None::<gimli::LineRow>);
+        while let Ok(Some((_, &row))) = rows.next_row() {
+            if let Some(from) = previous.filter(|from| from.address() < row.address()) {
+                report(from.address()..row.address(), &from);
+            }
+            previous = (!row.end_sequence()).then_some(row);
+        }
     }
 
     /// The paths of the line table's files, by their index.

@@ -3,6 +3,7 @@
 //! addr2line gives neither the file that declares an inlined function nor the scopes of one without a linkage name,
 //! so the entries are walked here, once for all addresses.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -24,7 +25,7 @@ pub(crate) struct InlineMap {
     /// Whose code each address is.
     owners: Vec<Option<Owner>>,
     frames: Vec<InlineFrame>,
-    frame_places: HashMap<InlineFrame, u32>,
+    frame_places: HashMap<(InlineFrame, Option<EntryKey>), u32>,
     strings: Vec<String>,
     string_places: HashMap<String, u32>,
     /// How many functions with code of their own have been seen.
@@ -41,10 +42,15 @@ struct Owner {
 /// The strings that the entries of one unit have led to. Most functions are inlined many times.
 #[derive(Default)]
 struct UnitStrings {
-    /// The name and the file, by the unit and the offset of the entry that declares them.
-    declarations: HashMap<(*const (), usize), (u32, u32)>,
+    /// The name of each function, and its file if that is stated.
+    declarations: HashMap<EntryKey, (u32, Option<u32>)>,
     files: HashMap<u64, u32>,
+    /// The frames whose function has no stated file.
+    without_file: BTreeMap<u32, EntryKey>,
 }
+
+/// The address of a unit in memory, and an entry's offset in it.
+type EntryKey = (usize, usize);
 
 impl InlineMap {
     /// Looks up link-time addresses. What is damaged in the debug information is passed over.
@@ -114,7 +120,7 @@ impl InlineMap {
         let mut strings = UnitStrings::default();
         // The functions and inlined calls around the next entry, with their depths. One that did not run has no owner.
         let mut open = Vec::<(isize, Option<Owner>)>::new();
-        let mut places = Vec::new();
+        let (mut places, first_frame) = (Vec::new(), self.frames.len());
         while !entries.is_empty() {
             let depth = entries.next_depth();
             let Some(abbreviation) = entries.read_abbreviation()? else { continue };
@@ -148,7 +154,37 @@ impl InlineMap {
             }
             open.push((depth, owner));
         }
+        if !strings.without_file.is_empty() {
+            self.infer_files(unit, first_frame, &strings.without_file);
+        }
         Ok(())
+    }
+
+    /// With line tables only, no function has a file. Its file is then that of its own code, or of a call in it.
+    fn infer_files(&mut self, unit: UnitIn, first_frame: usize, without_file: &BTreeMap<u32, EntryKey>) {
+        let mut indexes = BTreeMap::new();
+        unit.for_each_row(|addresses, row| {
+            let first = self.addresses.partition_point(|&known| known < addresses.start);
+            let has_run = self.addresses.get(first).is_some_and(|address| addresses.contains(address));
+            if has_run && row.line().is_some() {
+                let function = self.owners[first].and_then(|owner| without_file.get(&owner.frame?));
+                function.into_iter().for_each(|&function| _ = indexes.entry(function).or_insert(row.file_index()));
+            }
+        });
+        let mut files = HashMap::default();
+        for (function, index) in indexes {
+            files.insert(function, self.string(unit.file(AttributeValue::FileIndex(index))));
+        }
+        for call in self.frames[first_frame..].iter().filter(|call| call.call_line != 0) {
+            if let Some(&function) = call.parent.and_then(|parent| without_file.get(&parent)) {
+                files.entry(function).or_insert(call.call_file);
+            }
+        }
+        for (&frame, function) in without_file {
+            if let Some(&file) = files.get(function) {
+                self.frames[frame as usize].file = file;
+            }
+        }
     }
 
     /// The places of the addresses in each range that has some.
@@ -166,15 +202,13 @@ impl InlineMap {
         parent: Option<u32>,
         known: &mut UnitStrings,
     ) -> u32 {
-        let (name, file) = match call.attr_value(dw::DW_AT_abstract_origin).and_then(|origin| unit.follow(origin)) {
-            Some((home, offset)) => {
-                *known.declarations.entry((std::ptr::from_ref(home.unit).cast(), offset.0)).or_insert_with(|| {
-                    let declaration = home.declaration(offset);
-                    (self.string(declaration.name), self.string(declaration.file))
-                })
-            }
-            None => (self.string(None), self.string(None)),
-        };
+        let origin = call.attr_value(dw::DW_AT_abstract_origin).and_then(|origin| unit.follow(origin));
+        let key = origin.map(|(home, offset)| (std::ptr::from_ref(home.unit).addr(), offset.0)).unwrap_or_default();
+        let (name, stated_file) = *known.declarations.entry(key).or_insert_with(|| {
+            let declaration = origin.map(|(home, offset)| home.declaration(offset)).unwrap_or_default();
+            (self.string(declaration.name), declaration.file.map(|file| self.string(Some(file))))
+        });
+        let file = stated_file.unwrap_or_else(|| self.string(None));
         let call_file = match call.attr_value(dw::DW_AT_call_file) {
             Some(value @ AttributeValue::FileIndex(index)) => {
                 *known.files.entry(index).or_insert_with(|| self.string(unit.file(value)))
@@ -183,10 +217,14 @@ impl InlineMap {
         };
         let call_line = call.attr(dw::DW_AT_call_line).and_then(|line| line.udata_value()?.try_into().ok());
         let frame = InlineFrame { parent, name, file, call_file, call_line: call_line.unwrap_or(0) };
-        *self.frame_places.entry(frame).or_insert_with(|| {
+        // Functions without a file may share a bare name, such as `next`, and have to stay apart until each has its file.
+        let unknown_function = stated_file.is_none().then_some(key);
+        let place = *self.frame_places.entry((frame, unknown_function)).or_insert_with(|| {
             self.frames.push(frame);
             self.frames.len() as u32 - 1
-        })
+        });
+        known.without_file.extend(unknown_function.map(|key| (place, key)));
+        place
     }
 
     fn string(&mut self, text: Option<String>) -> u32 {

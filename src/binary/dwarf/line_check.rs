@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use addr2line::gimli;
 use foldhash::HashSet;
 
 use super::DebugObject;
@@ -39,7 +38,7 @@ pub(super) fn check_lines(object: &DebugObject, profile: &Profile, sites: &[Site
         return LineCheck::Unknown;
     }
     let mut files = HashSet::default();
-    object.with_dwarf(|dwarf| Units::new(dwarf).iter().for_each(|unit| _ = confirm(unit, &mut claims, &mut files)));
+    object.with_dwarf(|dwarf| Units::new(dwarf).iter().for_each(|unit| confirm(unit, &mut claims, &mut files)));
     let open = Vec::from_iter(claims.values().filter(|claim| !claim.is_confirmed));
     let elsewhere = || {
         let object = sites.first().map(|site| profile.function(profile.record(site.record).function).object);
@@ -59,21 +58,14 @@ pub(super) fn check_lines(object: &DebugObject, profile: &Profile, sites: &[Site
 }
 
 /// Marks the claims that a unit's line table agrees with, and collects the names of its files.
-fn confirm(unit: UnitIn, claims: &mut BTreeMap<u64, Claim>, files: &mut HashSet<String>) -> gimli::Result<()> {
-    let Some(program) = unit.unit.parsed.line_program.clone() else { return Ok(()) };
-    let names = Vec::from_iter(unit.files().iter().flatten().map(|path| base_name(path).to_owned()));
-    let mut rows = program.rows();
-    let mut previous: Option<gimli::LineRow> = None;
-    while let Some((_, &row)) = rows.next_row()? {
-        if let Some(from) = previous.filter(|from| from.address() < row.address()) {
-            let line = from.line().map_or(0, u64::from);
-            for (_, claim) in claims.range_mut(from.address()..row.address()) {
-                // Valgrind joins neighbouring rows that have the same line, whatever their files, so those go unchecked.
-                claim.is_confirmed |= u64::from(claim.line) == line && names.iter().any(|it| it == claim.file);
-            }
+fn confirm(unit: UnitIn, claims: &mut BTreeMap<u64, Claim>, files: &mut HashSet<String>) {
+    let names = HashSet::from_iter(unit.files().iter().flatten().map(|path| base_name(path).to_owned()));
+    unit.for_each_row(|addresses, row| {
+        for (_, claim) in claims.range_mut(addresses) {
+            // Valgrind joins neighbouring rows that have the same line, so any file of the unit will do.
+            claim.is_confirmed |=
+                row.line().map_or(0, u64::from) == u64::from(claim.line) && names.contains(claim.file);
         }
-        previous = (!row.end_sequence()).then_some(row);
-    }
+    });
     files.extend(names);
-    Ok(())
 }

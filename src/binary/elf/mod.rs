@@ -16,6 +16,7 @@ use object::{LittleEndian, Object, ObjectKind, ObjectSegment};
 
 pub use address_map::{AddressMap, MappedBlock};
 pub use code_size::code_size;
+pub(super) use code_size::executable_bytes;
 pub(crate) use linkage::Linkage;
 pub(super) use sections::Elf;
 pub use sections::{Section, SectionKind};

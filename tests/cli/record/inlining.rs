@@ -168,6 +168,14 @@ fn rust_agrees_with_llvm_symbolizer() {
     scratch.shell("rustc -O -g app.rs");
     record_and_compare(&scratch, "app");
     assert!(inlined_names(&scratch).contains("app::mix"));
+
+    // Line tables alone state no function's file.
+    scratch.shell("rustc -O -Cdebuginfo=line-tables-only app.rs");
+    record_and_compare(&scratch, "app");
+    let profile = read(&scratch, Selection { inline_frames: true, ..Selection::default() });
+    let file = |name| profile.identity(profile.functions_named(name).next().unwrap()).file;
+    assert_eq!(file("mix"), scratch.path("app.rs"));
+    assert!(file("wrapping_mul").starts_with("/rustc/"));
 }
 
 #[test]
