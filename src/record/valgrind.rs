@@ -62,7 +62,7 @@ impl Options {
             Purpose::Stacks => {
                 match works(callgrind().args(WHOLE_STACKS)) {
                     true => flags.extend(WHOLE_STACKS),
-                    false => callers = Some(DEEPEST_STACK),
+                    false => callers = (!self.sets_callers()).then_some(DEEPEST_STACK),
                 }
                 // This spells each caller as a number. The nearest callers do without, as callgrind_annotate needs.
                 flags.push("--compress-mangled=yes");

@@ -14,10 +14,13 @@ const LONGEST_CHAIN: usize = 16;
 /// The units of one file. Each is parsed when it is first needed.
 pub(super) struct Units<'a> {
     dwarf: &'a Dwarf<Bytes<'a>>,
-    headers: Vec<(UnitHeader<Bytes<'a>>, OnceCell<Option<Box<Unit<'a>>>>)>,
+    headers: Vec<(UnitHeader<Bytes<'a>>, LazyUnit<'a>)>,
     /// Those of the file that `dwz` made.
     supplement: Option<Box<Units<'a>>>,
 }
+
+/// It holds `None` for a unit that is damaged.
+type LazyUnit<'a> = OnceCell<Option<Box<Unit<'a>>>>;
 
 pub(super) struct Unit<'a> {
     pub parsed: gimli::Unit<Bytes<'a>>,
@@ -60,7 +63,7 @@ impl<'a> Units<'a> {
 
     fn get(&self, place: usize) -> Option<UnitIn<'_, 'a>> {
         let (header, unit) = &self.headers[place];
-        let unit = unit.get_or_init(|| Some(Box::new(Unit::new(self.dwarf.unit(header.clone()).ok()?))));
+        let unit = unit.get_or_init(|| Some(Box::new(Unit::new(self.dwarf.unit(*header).ok()?))));
         Some(UnitIn { units: self, unit: unit.as_deref()? })
     }
 

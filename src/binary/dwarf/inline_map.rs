@@ -110,7 +110,7 @@ impl InlineMap {
     fn add_split_unit<'a, 'b: 'a>(&mut self, skeleton: UnitIn<'_, 'b>, split: &'a Dwarf<Bytes<'a>>) -> Option<()> {
         let units = Units::new(split);
         let found = units.iter().find(|unit| unit.unit.parsed.dwo_id == skeleton.unit.parsed.dwo_id)?;
-        let unit = Unit::split(split.unit(found.unit.parsed.header.clone()).ok()?, skeleton);
+        let unit = Unit::split(split.unit(found.unit.parsed.header).ok()?, skeleton);
         self.add_unit(UnitIn { units: &units, unit: &unit }).ok()
     }
 
