@@ -123,6 +123,12 @@ impl Input {
         }
     }
 
+    /// The same input once more, if it is a regular file and so can be read again.
+    pub fn reopened(&self) -> Option<Self> {
+        let path = self.path().filter(|path| path.is_file())?;
+        Some(Self { name: self.name.clone(), source: InputSource::File(path.into()), location: self.location.clone() })
+    }
+
     /// The name and the bytes. Those that are read are added to `progress`.
     pub(super) fn into_bytes(self, progress: Option<Arc<AtomicU64>>) -> (String, RawBytes) {
         (self.name, RawBytes { source: self.source, progress })

@@ -227,13 +227,13 @@ impl PartBuilder {
                 instance: InlineInstance::default(),
                 first_run: pending.id.filter(|_| producer.numbers_functions()),
                 lacks_block: false,
+                is_shared_out: false,
             };
             if let Some(site) = pending.inlined_into {
                 let caller = entries[site.caller.index()];
                 (entry.level, entry.context) = (Level::Unknown, interner.contexts.push(caller.context, caller.name));
-                if detail != Detail::Functions {
-                    entry.instance = caller.instance.called_from(interner.names.get(caller.name), site.line);
-                }
+                let line = (detail != Detail::Functions).then_some(site.line);
+                entry.instance = InlineInstance::inside(&caller, interner.names.get(caller.name), line);
             }
             entries.push(entry);
         }

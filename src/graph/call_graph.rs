@@ -51,13 +51,17 @@ impl CallGraph {
 
     /// The graph for `profile.events()[event]`.
     pub fn for_event(profile: &Profile, event: usize) -> Self {
-        let (graph, cycles) = join(|| Self::connect(profile, event), || profile.cycles());
+        Self::with_costs(profile, event, || FunctionCosts::of(profile, event))
+    }
+
+    pub(super) fn with_costs(profile: &Profile, event: usize, costs: impl FnOnce() -> Vec<FunctionCosts>) -> Self {
+        let (graph, cycles) = join(|| Self::connect(profile, event, costs()), || profile.cycles());
         let bounded = is_bounded(graph.node_weights());
         Self { graph, cycles, total: profile.totals()[event], bounded }
     }
 
-    fn connect(profile: &Profile, event: usize) -> DiGraph<FunctionCosts, EdgeWeight> {
-        let (costs, calls) = (FunctionCosts::of(profile, event), profile.measurements().calls.rows());
+    fn connect(profile: &Profile, event: usize, costs: Vec<FunctionCosts>) -> DiGraph<FunctionCosts, EdgeWeight> {
+        let calls = profile.measurements().calls.rows();
         let mut graph = DiGraph::with_capacity(costs.len(), 0);
         costs.iter().for_each(|&costs| _ = graph.add_node(costs));
         let mut edges = HashMap::with_capacity(calls.len().min(4 * costs.len()));

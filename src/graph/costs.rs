@@ -1,7 +1,8 @@
 //! What each function cost. Inclusive cost is that of its outermost records.
 
+use super::Stacks;
 use crate::model::{Cost, Level};
-use crate::profile::Profile;
+use crate::profile::{Function, FunctionId, Profile};
 
 /// A cost that may not be a measurement.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +35,25 @@ pub struct FunctionCosts {
 impl FunctionCosts {
     /// The costs in `profile.events()[event]`, indexed by function.
     pub fn of(profile: &Profile, event: usize) -> Vec<Self> {
+        let mut costs = Self::by_marks(profile, event);
+        let is_open = |(id, function): &(FunctionId, &Function)| {
+            costs[id.index()].inclusive.estimated && profile.is_inlined(function.name)
+        };
+        let open = Vec::from_iter(profile.functions().filter(is_open));
+        // Inlined functions have no recursion marks, so the stacks give a closer figure for those that nest.
+        if !open.is_empty() && is_bounded(&costs) {
+            let widths = Stacks::for_event(profile, event).widths();
+            for (id, function) in open {
+                let costs = &mut costs[id.index()];
+                let width = widths.get(&function.name).copied().unwrap_or(0);
+                costs.inclusive.cost = costs.inclusive.cost.min(width).max(costs.own);
+            }
+        }
+        costs
+    }
+
+    /// The costs as far as the recursion marks tell them.
+    pub(super) fn by_marks(profile: &Profile, event: usize) -> Vec<Self> {
         let figures = profile.measurements();
         let mut costs = vec![Self::default(); profile.functions().len()];
         for (index, record) in profile.records().iter().enumerate() {

@@ -5,15 +5,19 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::flow::Shares;
-use super::{CallGraph, Edge, Figure, FunctionCosts};
-use crate::model::{Cost, NameId};
-use crate::profile::{FunctionId, Profile};
+use super::{CallGraph, Edge, Figure, FunctionCosts, FunctionSet};
+use crate::callgrind::limits::INLINE_DEPTH;
+use crate::model::{Cost, NameId, RecordId, Site};
+use crate::profile::{FunctionId, Origins, Profile};
+use crate::symbol::Origin;
 
 /// The lines of one source file. Inlined code counts under the file that it is written in.
 #[derive(Clone, Debug)]
 pub struct FileCosts<'a> {
     /// The path as it was recorded.
     pub name: &'a str,
+    /// Whose it is.
+    pub origin: Origin,
     /// The sum of its lines' self costs.
     pub own: Cost,
     /// By number. 0 stands for code without a line.
@@ -27,38 +31,72 @@ pub struct LineCosts {
     pub own: Cost,
     /// The calls made from it, the most costly first.
     pub calls: Vec<Edge>,
+    /// The functions that were inlined there, each with all that it called, the most costly first.
+    pub inlined: Vec<Edge>,
+}
+
+/// For each inlined copy, the line that it was inlined at.
+struct InlineSites<'a> {
+    profile: &'a Profile,
+    sites: HashMap<(FunctionId, u32), Site>,
+}
+
+impl<'a> InlineSites<'a> {
+    fn new(profile: &'a Profile) -> Self {
+        let mut this = Self { profile, sites: HashMap::default() };
+        let calls = profile.measurements().call_sites.rows().map(|row| row.key);
+        let inlined =
+            calls.filter(|call| profile.is_inlined(profile.function(profile.record(call.callee).function).name));
+        this.sites = inlined.map(|call| (this.copy(call.callee), call.site)).collect();
+        this
+    }
+
+    fn copy(&self, record: RecordId) -> (FunctionId, u32) {
+        (self.profile.record(record).function, self.profile.record(record).instance.place())
+    }
+
+    /// The lines that a record's code was inlined at, innermost first.
+    fn around(&self, record: RecordId) -> impl Iterator<Item = &Site> {
+        let outer = |site: &&Site| self.sites.get(&self.copy(site.record));
+        std::iter::successors(self.sites.get(&self.copy(record)), outer).take(INLINE_DEPTH)
+    }
 }
 
 impl<'a> FileCosts<'a> {
-    /// The `limit` most costly files, and how many more there are. `wanted` chooses lines by their function and
-    /// their file. The profile has to be read with its lines.
+    /// The first `limit` files, and how many more there are. The user's own come first, and then the most costly.
+    ///
+    /// It takes the lines of the `wanted` functions, with what was inlined into them, that are in a wanted file. The
+    /// profile has to be read with its lines.
     pub fn of(
         profile: &'a Profile,
-        wanted: impl Fn(FunctionId, NameId) -> bool,
+        wanted: &FunctionSet,
+        is_wanted_file: impl Fn(NameId) -> bool,
         limit: Option<usize>,
     ) -> (Vec<Self>, usize) {
         let (measurements, function) = (profile.measurements(), |record| profile.record(record).function);
-        let sites = measurements.sites.rows().filter(|row| wanted(function(row.key.record), row.key.file));
-        let call_sites =
-            measurements.call_sites.rows().filter(|row| wanted(function(row.key.site.record), row.key.site.file));
-        let mut totals = HashMap::<NameId, Cost>::default();
-        for (file, own) in sites
-            .clone()
-            .map(|row| (row.key.file, row.costs[0]))
-            .chain(call_sites.clone().map(|row| (row.key.site.file, 0)))
-        {
-            *totals.entry(file).or_default() += own;
+        let (inline_sites, origins) = (InlineSites::new(profile), Origins::new(profile));
+        let is_wanted = |site: Site| {
+            let mut records = std::iter::once(site.record).chain(inline_sites.around(site.record).map(|it| it.record));
+            is_wanted_file(site.file) && records.any(|record| wanted.contains(function(record)))
+        };
+        let sites = measurements.sites.rows().filter(|row| is_wanted(row.key));
+        let call_sites = measurements.call_sites.rows().filter(|row| is_wanted(row.key.site));
+        let mut totals = HashMap::<NameId, (Origin, Cost)>::default();
+        let own_costs = sites.clone().map(|row| (row.key, row.costs[0]));
+        for (site, own) in own_costs.chain(call_sites.clone().map(|row| (row.key.site, 0))) {
+            let origin = || match site.file {
+                NameId::UNKNOWN => Origin::System,
+                file => origins.of_file(file, profile.function(function(site.record))),
+            };
+            totals.entry(site.file).or_insert_with(|| (origin(), 0)).1 += own;
         }
         let mut totals = Vec::from_iter(totals);
-        totals.sort_by_key(|&(file, own)| (-own, profile.name(file)));
+        totals.sort_by_key(|&(file, (origin, own))| (origin != Origin::Own, -own, profile.name(file)));
         let omitted = totals.len().saturating_sub(limit.unwrap_or(usize::MAX));
         totals.truncate(totals.len() - omitted);
         let ranks = HashMap::from_iter(totals.iter().zip(0usize..).map(|(&(file, _), rank)| (file, rank)));
-        let mut files = Vec::from_iter(totals.iter().map(|&(file, own)| Self {
-            name: profile.name(file),
-            own,
-            lines: BTreeMap::new(),
-        }));
+        let file = |&(file, (origin, own))| Self { name: profile.name(file), origin, own, lines: BTreeMap::new() };
+        let mut files = Vec::from_iter(totals.iter().map(file));
         for row in sites {
             if let Some(&rank) = ranks.get(&row.key.file) {
                 files[rank].lines.entry(row.key.line).or_default().own += row.costs[0];
@@ -66,18 +104,23 @@ impl<'a> FileCosts<'a> {
         }
 
         // Code without lines has the calls of whole functions, which `edges` shows.
-
         let mut calls = HashMap::<_, (u64, Cost)>::default();
         let mut sums = HashMap::<_, Cost>::default();
         for row in call_sites.filter(|row| row.key.site.line > 0) {
             let (site, ends) = (row.key.site, (function(row.key.site.record), function(row.key.callee)));
             *sums.entry(ends).or_default() += row.costs[0];
-            if let Some(&rank) = ranks.get(&site.file) {
+            // A closure may be inlined, through a library, at the very line that it is written on.
+            let is_counted_outside = || {
+                let is_same_line = |outer: &Site| (outer.file, outer.line) == (site.file, site.line);
+                profile.is_inlined(profile.function(ends.1).name) && inline_sites.around(site.record).any(is_same_line)
+            };
+            if let Some(&rank) = ranks.get(&site.file).filter(|_| !is_counted_outside()) {
                 let call = calls.entry((rank, site.line, ends)).or_default();
                 *call = (call.0.saturating_add(row.count), call.1 + row.costs[0]);
             }
         }
-        let graph = (!calls.is_empty()).then(|| CallGraph::new(profile));
+        let graph =
+            (!calls.is_empty()).then(|| CallGraph::with_costs(profile, 0, || FunctionCosts::by_marks(profile, 0)));
         let edges = graph.iter().flat_map(CallGraph::edges).map(|edge| ((edge.caller, edge.callee), edge.inclusive));
         let edges = HashMap::from_iter(edges);
         for ((rank, line, ends), (calls, cost)) in calls {
@@ -107,6 +150,8 @@ impl<'a> FileCosts<'a> {
                 same
             });
             line.calls.sort_by_key(|call| (-call.inclusive.cost, profile.function_name(call.callee), call.calls));
+            let is_inlined = |call: &Edge| profile.is_inlined(profile.function(call.callee).name);
+            (line.inlined, line.calls) = line.calls.iter().copied().partition(is_inlined);
         }
         (files, omitted)
     }
@@ -125,7 +170,7 @@ pub fn self_costs_by_file(profile: &Profile, event: usize) -> Vec<(FunctionId, N
     }
     let mut pieces = Vec::from_iter(measured.into_iter().map(|((function, file), cost)| (function, file, cost)));
     pieces.sort_unstable();
-    let costs = FunctionCosts::of(profile, event);
+    let costs = FunctionCosts::by_marks(profile, event);
     for pieces in pieces.chunk_by_mut(|a, b| a.0 == b.0) {
         let function = pieces[0].0;
         let (own, sum) = (costs[function.index()].own, pieces.iter().map(|piece| piece.2).sum());
@@ -140,6 +185,11 @@ pub fn self_costs_by_file(profile: &Profile, event: usize) -> Vec<(FunctionId, N
 }
 
 impl LineCosts {
+    /// The cost of all that was inlined at the line.
+    pub fn inlined_cost(&self) -> Figure {
+        self.inlined.iter().fold(Figure::default(), |sum, call| sum + call.inclusive)
+    }
+
     /// The cost of all calls made from the line.
     pub fn called(&self) -> Figure {
         self.calls.iter().fold(Figure::default(), |sum, call| sum + call.inclusive)

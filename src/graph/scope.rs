@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::{cut_at_root, fold};
+use super::{cut_at_root, fold, fold_inline_frames};
 use crate::model::{Cost, NameId, add};
-use crate::profile::{Error, Function, FunctionId, Profile};
-use crate::symbol::Pattern;
+use crate::profile::{Error, Function, FunctionId, Origins, Profile};
+use crate::symbol::{Origin, Pattern};
 
 /// The patterns that narrow a profile. The default narrows nothing.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,10 @@ pub struct Scope {
     pub objects: Vec<Pattern>,
     /// Only the functions of these source files are of interest. Empty means all.
     pub files: Vec<Pattern>,
+    /// Whether library and system functions are charged to the user's own code that called them.
+    pub mine: bool,
+    /// If this is given, inlined functions are their hosts' code again, except those that `root` or these choose.
+    pub only_inlined: Option<Vec<Pattern>>,
 }
 
 /// A [`Scope`] in terms of the names of one reading, so that it means the same for each of its benchmarks.
@@ -30,6 +34,9 @@ pub struct ResolvedScope {
     objects: Option<HashSet<NameId>>,
     files: Option<HashSet<NameId>>,
     idle_folds: Vec<String>,
+    /// The functions that are not the user's own, by name, object and file.
+    foreign: HashSet<[NameId; 3]>,
+    only_inlined: Option<HashSet<NameId>>,
 }
 
 impl Scope {
@@ -56,6 +63,15 @@ impl Scope {
                 found => scope.folded.extend(found),
             }
         }
+        if let Some(patterns) = &self.only_inlined {
+            let roots = scope.roots.iter().flatten().copied();
+            scope.only_inlined = Some(patterns.iter().flat_map(choose).chain(roots).collect());
+        }
+        if self.mine {
+            let origins = Origins::new(profile);
+            let foreign = profile.functions().filter(|&(id, _)| origins.of(id) != Origin::Own);
+            scope.foreign = foreign.map(|(_, function)| key(function)).collect();
+        }
         let functions = || profile.functions().map(|(_, function)| function);
         scope.objects = choose_paths(&self.objects, "object", functions().map(|function| function.object), profile)?;
         let inlined_files = profile.measurements().sites.rows().map(|row| row.key.file);
@@ -63,6 +79,10 @@ impl Scope {
         scope.files = choose_paths(&self.files, "source file", files, profile)?;
         Ok(scope)
     }
+}
+
+fn key(function: &Function) -> [NameId; 3] {
+    [function.name, function.object, function.file]
 }
 
 /// A path is also known by each of its tails, so `util.c` and `client/*.c` need no folder in front.
@@ -95,11 +115,14 @@ fn choose_paths(
 impl ResolvedScope {
     /// The profile cut at the root, and with the chosen functions folded.
     pub fn reshape(&self, mut profile: Profile) -> Profile {
-        if let Some(roots) = &self.roots {
-            profile = cut_at_root(&profile, roots);
+        if let Some(kept) = self.only_inlined.as_ref().filter(|_| profile.has_inline_frames()) {
+            profile = fold_inline_frames(&profile, |function| kept.contains(&function.name));
         }
-        if !self.folded.is_empty() {
-            profile = fold(&profile, |function| self.folded.contains(&function.name));
+        if let Some(roots) = &self.roots {
+            profile = cut_at_root(&profile, roots.iter().copied());
+        }
+        if !self.folded.is_empty() || !self.foreign.is_empty() {
+            profile = fold(&profile, |it| self.folded.contains(&it.name) || self.foreign.contains(&key(it)));
         }
         profile
     }

@@ -64,6 +64,8 @@ pub(super) enum Style {
     Text,
     /// Shortened as a C++ or Rust name where room is short.
     Function,
+    /// A flag, shown as the column's key where it is set.
+    Mark,
     /// Only the last component.
     Path,
 }
@@ -82,7 +84,7 @@ pub(super) enum Cell<'a> {
 
 impl Style {
     pub fn is_numeric(self) -> bool {
-        !matches!(self, Self::Text | Self::Function | Self::Path)
+        !matches!(self, Self::Text | Self::Function | Self::Mark | Self::Path)
     }
 }
 

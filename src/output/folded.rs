@@ -19,7 +19,7 @@ pub fn write(stacks: &Stacks, reverse: bool, out: &mut dyn Write) -> io::Result<
         line.truncate(starts.get(depth - 1).copied().unwrap_or(line.len()));
         starts.truncate(depth - 1);
         starts.push(line.len());
-        line.extend([&escape::frame(stacks.name(stack)), ";"]);
+        line.extend([&escape::frame(&super::frame_name(stacks, stack)), ";"]);
         match (stacks.own(stack), &line[..line.len() - 1]) {
             (0, _) => {}
             (cost, frames) if reverse => writeln!(out, "{} {cost}", frames.rsplit(';').collect::<Vec<_>>().join(";"))?,

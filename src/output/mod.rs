@@ -31,3 +31,13 @@ pub mod views;
 #[doc(hidden)]
 pub use document::{Document, Format};
 pub use escape::printable;
+
+/// The share of the cost that is on certain stacks, rounded down so that `100%` means all of it.
+pub fn certain_percent(stacks: &crate::graph::Stacks) -> String {
+    format!("{:.0}%", (100.0 * stacks.certain_share()).floor())
+}
+
+/// A frame's name in an export. The mark of an inlined function is the one that flamegraph tools know.
+fn frame_name<'a>(stacks: &'a crate::graph::Stacks, stack: crate::model::ContextId) -> std::borrow::Cow<'a, str> {
+    if stacks.is_inlined(stack) { format!("{}_[i]", stacks.name(stack)).into() } else { stacks.name(stack).into() }
+}

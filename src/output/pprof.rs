@@ -79,7 +79,7 @@ pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
             "the stacks are too deep for pprof; shorten them with --max-depth",
         ));
     }
-    let event = printable(&stacks.profile().events()[0].name);
+    let event = printable(stacks.event_name());
     let mut tables = Profile {
         sample_types: vec![ValueType { name: 1, unit: 2 }],
         strings: ["", &event, "count", "The stacks are an estimate from the call graph."].map(String::from).into(),
@@ -95,7 +95,7 @@ pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
             let id = tables.functions.len() as u64 + 1;
             tables.functions.push(Function { id, name: tables.strings.len() as u64 });
             tables.locations.push(Location { id, lines: vec![Line { function: id }] });
-            tables.strings.push(printable(stacks.name(stack)).into());
+            tables.strings.push(printable(&super::frame_name(stacks, stack)).into());
             id
         }));
         if stacks.own(stack) != 0 {

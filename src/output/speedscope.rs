@@ -12,7 +12,7 @@ pub fn write(stacks: &Stacks, title: &str, out: &mut dyn Write) -> io::Result<()
     let positive = stacks.without_negative_costs();
     let (stacks, mut out) = (positive.as_ref().unwrap_or(stacks), io::BufWriter::with_capacity(64 << 10, out));
     let estimate = if stacks.is_estimated() { ", estimated stacks" } else { "" };
-    let name = json!(format!("{title} ({}{estimate})", stacks.profile().events()[0].name));
+    let name = json!(format!("{title} ({}{estimate})", stacks.event_name()));
     write!(
         out,
         r#"{{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"regrind","name":{name},"#
@@ -34,7 +34,7 @@ pub fn write(stacks: &Stacks, title: &str, out: &mut dyn Write) -> io::Result<()
     for (stack, depth) in stacks.walk(|_, _| true) {
         open.drain(depth - 1..).rev().try_for_each(|frame| event('C', frame, at))?;
         let frame = *numbers.entry(stacks.name_id(stack)).or_insert_with(|| {
-            frames.push(json!({ "name": stacks.name(stack) }));
+            frames.push(json!({ "name": super::frame_name(stacks, stack) }));
             frames.len() - 1
         });
         event('O', frame, at)?;

@@ -19,6 +19,9 @@ const NARROWEST: usize = 8;
 /// Where names stay whole, one long name does not widen every row.
 const WIDEST_PADDING: usize = 60;
 
+/// Without a terminal there is no width to fit, but a C++ name can be thousands of columns long.
+pub(super) const WIDEST_NAME: usize = 120;
+
 struct Laid {
     style: Style,
     /// The title, then the rows.
@@ -57,6 +60,8 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
         for column in &columns {
             let cell = if width.is_some() {
                 shorten(&column.cells[row], column.width)
+            } else if column.style == Style::Function && column.cells[row].contains(['<', '(']) {
+                shorten(&column.cells[row], WIDEST_NAME)
             } else {
                 column.cells[row].as_str().into()
             };
@@ -73,7 +78,10 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
 
 /// `None` for a column that is hidden or has nothing to show.
 fn lay(sheet: &Sheet, place: usize, column: &Column) -> Option<Laid> {
-    let cells = sheet.rows.iter().map(|row| show(&row[place], column.style));
+    let cells = sheet.rows.iter().map(|row| match (&row[place], column.style) {
+        (&Cell::Flag(is_set), Style::Mark) => if is_set { &column.key } else { "" }.to_owned(),
+        (cell, style) => show(cell, style),
+    });
     let cells: Vec<_> = std::iter::once(printable(column.title.as_ref()?).into_owned()).chain(cells).collect();
     let width = cells.iter().map(|cell| cell.width()).max()?;
     (cells.len() == 1 || cells[1..].iter().any(|cell| !cell.is_empty())).then_some(Laid {

@@ -240,7 +240,15 @@ impl Collector<'_> {
         let events = common.iter().map(|&event| self.events[event].0.clone()).collect();
         let sources = self.debug_infos.iter().flat_map(|info| &info.sources);
         let sources = sources.map(|source| (source.path.clone(), source.lines.clone())).collect();
-        let about = About { events, sources, formulas: self.formulas, parts: self.parts, warnings: self.warnings };
+        let origin_rules = self.selection.origin_rules.clone();
+        let about = About {
+            events,
+            origin_rules,
+            sources,
+            formulas: self.formulas,
+            parts: self.parts,
+            warnings: self.warnings,
+        };
         Ok(Collected {
             names: Arc::new(interner.names),
             contexts: Arc::new(interner.contexts),

@@ -9,6 +9,7 @@ mod forks;
 mod gaps;
 mod gungraun;
 mod merge;
+mod origins;
 mod parts;
 mod perf_map;
 mod recursion;
@@ -28,6 +29,7 @@ pub use find::FoundProfiles;
 #[cfg(all(unix, feature = "cli"))]
 pub(crate) use forks::{EXEC_FUNCTIONS, FORK_FUNCTIONS, is_exec_dump, is_fork_dump};
 pub use gungraun::Generation;
+pub use origins::{OriginRules, Origins};
 pub use parts::{Part, PartKind};
 pub(crate) use perf_map::names_in_perf_map;
 pub use run::{Benchmark, Run};
@@ -68,6 +70,7 @@ struct About {
     formulas: Vec<(String, String)>,
     /// The hash of each line, for the source files that a recording has a digest of.
     sources: std::collections::BTreeMap<String, Vec<u16>>,
+    origin_rules: OriginRules,
     parts: Vec<Part>,
     warnings: Vec<String>,
 }
@@ -108,16 +111,10 @@ impl Profile {
     }
 
     /// The same run with other records, whose contexts are in `contexts`.
-    pub(crate) fn reshaped(
-        &self,
-        contexts: Contexts,
-        entries: &[Entry],
-        measurements: Measurements,
-        estimated: bool,
-    ) -> Self {
+    pub(crate) fn reshaped(&self, contexts: Contexts, entries: &[Entry], measurements: Measurements) -> Self {
         let tally = recursion::correct_levels(Tally::new(entries, measurements), recursion::LevelSource::CutStacks);
         let profile = Self::new(self.names.clone(), Arc::new(contexts), self.about.clone(), tally);
-        Self { estimated: self.estimated || estimated, ..profile }
+        Self { estimated: self.estimated || entries.iter().any(|entry| entry.is_shared_out), ..profile }
     }
 
     pub(crate) fn cycles(&self) -> Cycles {
@@ -147,6 +144,17 @@ impl Profile {
     /// Whether callgrind wrote all of it, so that advice about valgrind's flags applies.
     pub fn is_from_callgrind(&self) -> bool {
         self.parts().iter().all(|part| !part.selected || part.is_from_callgrind)
+    }
+
+    /// What was measured: the one benchmark that was selected, or else the command of the first process.
+    pub fn subject(&self) -> Option<&str> {
+        let parts = self.parts().iter().filter(|part| part.selected);
+        let mut benchmarks = parts.clone().filter(|part| part.kind == PartKind::Benchmark);
+        match benchmarks.next() {
+            Some(first) if benchmarks.all(|part| part.name == first.name) => Some(&first.name),
+            Some(first) => first.command.as_deref()?.split(' ').next().map(crate::symbol::normalized_file_name),
+            None => parts.filter_map(|part| part.command.as_deref()).next(),
+        }
     }
 
     /// What was odd about the inputs.

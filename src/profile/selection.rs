@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::Pattern;
+use super::{OriginRules, Pattern};
 use crate::callgrind::{Events, Pipeline};
 use crate::model::{DebugInfo, Detail};
 
@@ -28,6 +28,8 @@ pub struct Selection {
     pub inline_frames: bool,
     /// What the binaries say, for the inputs that have no notes of their own.
     pub debug_info: Option<Arc<DebugInfo>>,
+    /// Overrules the judgement of whose code a function is.
+    pub origin_rules: OriginRules,
     /// Read what there is of a file that is cut off.
     pub allow_truncated: bool,
     /// How to share out the work.

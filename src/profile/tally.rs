@@ -26,6 +26,8 @@ pub struct Function {
     pub first_run: Option<FirstRun>,
     /// Whether an input has calls to it but no block for it. Their whole cost then counts as its self cost.
     pub lacks_block: bool,
+    /// Whether cutting or folding had to share out its costs by proportion.
+    pub is_shared_out: bool,
 }
 
 /// The calls of a function at one recursion level and from one chain of callers.
@@ -76,19 +78,21 @@ impl Tally {
 
     pub fn entries(&self) -> Vec<Entry> {
         let entry = |&Record { function, level, context, instance }: &Record| {
-            let Function { name, object, file, first_run, lacks_block } = self.functions[function.index()];
-            Entry { object, file, name, level, context, instance, first_run, lacks_block }
+            let Function { name, object, file, first_run, lacks_block, is_shared_out } =
+                self.functions[function.index()];
+            Entry { object, file, name, level, context, instance, first_run, lacks_block, is_shared_out }
         };
         self.records.iter().map(entry).collect()
     }
 
     fn record(&mut self, entry: &Entry) -> RecordId {
-        let &Entry { object, file, name, level, context, instance, first_run, lacks_block } = entry;
+        let &Entry { object, file, name, level, context, instance, first_run, lacks_block, is_shared_out } = entry;
         let function = *self.function_ids.entry((object, file, name)).or_insert_with(|| {
-            self.functions.push(Function { name, object, file, first_run, lacks_block });
+            self.functions.push(Function { name, object, file, first_run, lacks_block, is_shared_out });
             FunctionId::new(self.functions.len() - 1)
         });
         self.functions[function.index()].lacks_block |= lacks_block;
+        self.functions[function.index()].is_shared_out |= is_shared_out;
         let earliest = &mut self.functions[function.index()].first_run;
         *earliest = earliest.iter().copied().chain(first_run).min();
         let record = Record { function, level, context, instance };

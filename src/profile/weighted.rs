@@ -24,8 +24,14 @@ impl Profile {
         }
         let factors = factors(&profiles);
         let (events, formulas) = (first.events.clone(), first.formulas.clone());
-        let mut about =
-            About { events, formulas, sources: first.sources.clone(), parts: Vec::new(), warnings: Vec::new() };
+        let mut about = About {
+            events,
+            formulas,
+            sources: first.sources.clone(),
+            origin_rules: first.origin_rules.clone(),
+            parts: Vec::new(),
+            warnings: Vec::new(),
+        };
         let (mut names, mut contexts, mut tally) =
             (Names::default(), Contexts::default(), Tally::empty(first.events.len()));
         let (mut reading, mut moved, mut estimated) = (None, Moved::default(), false);

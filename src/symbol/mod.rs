@@ -2,6 +2,7 @@
 
 mod brackets;
 pub(crate) mod demangle;
+mod label;
 mod normalize;
 mod origin;
 pub(crate) mod outline;
@@ -16,6 +17,7 @@ pub(crate) mod suffix;
 pub(crate) use brackets::{is_balanced, is_word_byte};
 pub use demangle::demangle;
 pub(crate) use demangle::{PLT_SUFFIX, is_address, is_mangled, is_placeholder};
+pub use label::label;
 pub(crate) use normalize::normalized_name;
 pub use origin::Origin;
 pub(crate) use path::{base_name, normalized_file_name};

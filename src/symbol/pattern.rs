@@ -41,6 +41,11 @@ impl Pattern {
         self.matches_as(name, &demangle(name))
     }
 
+    /// Whether the text matches as a name, or as a path of which any ending counts.
+    pub(crate) fn matches_path(&self, path: &str) -> bool {
+        self.matches(path) || path.match_indices('/').any(|(separator, _)| self.matches(&path[separator + 1..]))
+    }
+
     fn matches_as(&self, raw: &str, demangled: &str) -> bool {
         let fits = |name: &str| name.contains(&self.text) || self.regex.as_ref().is_some_and(|it| it.is_match(name));
         let is_raw = raw != demangled;

@@ -65,7 +65,8 @@ impl CppName {
                 is_operator |= at == last_segment && name.as_bytes()[at..].starts_with(b"operator");
                 match name.as_bytes()[at] {
                     b' ' if !is_operator => (start, last_segment) = (at + 1, at + 1),
-                    b':' if !is_operator => last_segment = at + 1,
+                    // A single colon is inside a tag such as `[abi:cxx11]`.
+                    b':' if !is_operator && name[..at].ends_with(':') => last_segment = at + 1,
                     _ => {}
                 }
             }

@@ -156,7 +156,9 @@ fn inline_frames_are_not_calls() {
 }
 
 #[test]
-fn inline_frames_are_drawn_on_request() {
-    let folded = regrind(&["flame", "-", "--inline-frames"]).stdin(INLINED).folded();
-    assert_eq!(folded, Folded::parse("sum 16\nsum;fold 60\nsum;last 1\nsum;weigh 24"));
+fn inline_frames_are_drawn_and_marked() {
+    let folded = regrind(&["flame", "-"]).stdin(INLINED).folded();
+    assert_eq!(folded, Folded::parse("sum 16\nsum;fold_[i] 60\nsum;last_[i] 1\nsum;weigh 24"));
+    let folded = regrind(&["flame", "-", "--no-inline-frames"]).stdin(INLINED).folded();
+    assert_eq!(folded, Folded::parse("sum 77\nsum;weigh 24"));
 }

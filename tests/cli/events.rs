@@ -70,7 +70,7 @@ fn events_are_matched_by_name_across_files() {
 #[test]
 fn several_events_stand_side_by_side() {
     let table = regrind(&["report", "-", "--event", "Miss,Weighted", "-f", "csv"]).stdin(TWO_EVENTS).text();
-    let header = "name,object,file,self,inclusive,calls,estimated,self Weighted,inclusive Weighted";
-    let rows = [header, "work,???,???,3,3,1,false,100,100", "main,???,???,0,3,0,false,30,130"];
+    let header = "name,object,file,self,inclusive,calls,estimated,self Weighted,inclusive Weighted,origin,inlined";
+    let rows = [header, "work,???,???,3,3,1,false,100,100,own,false", "main,???,???,0,3,0,false,30,130,own,false"];
     assert_eq!(Vec::from_iter(table.lines()), rows);
 }

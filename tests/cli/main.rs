@@ -12,6 +12,7 @@ mod blocks_text;
 mod codspeed;
 mod diff;
 mod encodings;
+mod estimates;
 mod events;
 mod exports;
 mod flame;
@@ -26,6 +27,7 @@ mod merge;
 mod order;
 #[cfg(target_os = "linux")]
 mod order_linkers;
+mod origins;
 #[cfg(target_os = "linux")]
 mod output;
 #[cfg(target_os = "linux")]

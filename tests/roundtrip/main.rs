@@ -63,6 +63,17 @@ fn figures(profile: &Profile) -> Figures {
     figures
 }
 
+/// Each frame that is marked certain, as its whole stack and its width.
+fn certain_frames(profile: &Profile) -> Vec<(Vec<String>, u64)> {
+    let (stacks, mut names) = (Stacks::new(profile), Vec::new());
+    let frames = stacks.walk(|stack, _| stacks.is_certain(stack)).map(|(stack, depth)| {
+        names.truncate(depth - 1);
+        names.push(stacks.name(stack).to_owned());
+        (names.clone(), u64::try_from(stacks.inclusive(stack)).unwrap())
+    });
+    frames.collect()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 300,
@@ -90,6 +101,15 @@ proptest! {
         prop_assert_eq!(found.stacks.values().sum::<u64>(), expected.stacks.values().sum::<u64>());
         if spelling.callers == WHOLE_STACKS {
             prop_assert_eq!(&found.stacks, &expected.stacks, "in\n{}", text);
+        }
+
+        // Valgrind's chains leave out a run of one name only where it is one function, which the figures cannot tell.
+        let has_namesakes_in_a_row = parts.iter().flatten().any(|node| {
+            node.stack.windows(2).any(|pair| pair[0].name == pair[1].name && pair[0] != pair[1])
+        });
+        for (frames, width) in certain_frames(&profile).into_iter().filter(|_| !has_namesakes_in_a_row) {
+            let above = expected.stacks.iter().filter(|(stack, _)| stack.starts_with(&frames));
+            prop_assert_eq!(width, above.map(|(_, cost)| cost).sum::<u64>(), "{:?} in\n{}", frames, text);
         }
 
         for threads in [1, threads] {

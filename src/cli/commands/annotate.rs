@@ -12,7 +12,7 @@ use regrind::profile::{Pattern, Profile};
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::messages;
-use crate::cli::select::{Needs, focused};
+use crate::cli::select::{InlineNeeds, Needs, focused};
 use crate::cli::source::Source;
 use crate::cli::weighting::Weighting;
 
@@ -63,10 +63,6 @@ fn remap(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
 
 impl Annotate {
     pub fn run(self) -> Result<()> {
-        ensure!(
-            !self.source.select.reshapes(),
-            "lines do not record their callers, so annotate takes no --root or --fold"
-        );
         let sources = Sources { folders: self.include.clone(), remaps: self.remap.clone() };
         match self.matching.read(&self.source, &Weighting::default(), &self.destination)? {
             Some(matched) => self.instructions(&matched, &sources),
@@ -79,12 +75,15 @@ impl Annotate {
     }
 
     fn lines(&self, sources: &Sources) -> Result<()> {
-        let profile = self.source.read(Needs { detail: Detail::Lines, ..Needs::default() }, &self.destination)?;
+        let needs = Needs { detail: Detail::Lines, inlined: InlineNeeds::ByDefault, ..Needs::default() };
+        let profile = self.source.read(needs, &self.destination)?;
+        if profile.is_estimated() {
+            messages::note("the figures are estimates: some costs were shared out by proportion");
+        }
         let places = self.source.select.places(profile)?;
         let in_objects = FunctionSet::new(profile, |function| places.includes_object(function.object));
         let wanted = focused(in_objects, profile, &self.focus)?;
-        let is_wanted = |function, file| wanted.contains(function) && places.includes_file(file);
-        let costs @ (files, _) = &FileCosts::of(profile, is_wanted, self.rows());
+        let costs @ (files, _) = &FileCosts::of(profile, &wanted, |file| places.includes_file(file), self.rows());
         let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name)));
         self.destination.refuse_replacing(found.iter().flatten().map(|source| source.path.as_path()))?;
         warn_of_newer(found.iter().flatten().map(|source| source.path.as_path()), profile);
@@ -99,6 +98,10 @@ impl Annotate {
     }
 
     fn instructions(&self, Matched { profile, binary, execution }: &Matched, sources: &Sources) -> Result<()> {
+        ensure!(
+            !self.source.select.reshapes(),
+            "an instruction keeps its own cost, so --binary takes no --root, --fold or --mine"
+        );
         ensure!(binary.architecture() == Architecture::X86_64, optimize::Error::NeedsX86("disassembly"));
         let addresses = optimize::addresses(profile, binary, execution)?;
         let (wanted, mut chosen) =

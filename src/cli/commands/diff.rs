@@ -9,7 +9,7 @@ use regrind::profile::{FoundProfiles, Generation, Pattern};
 
 use super::report::SortBy;
 use crate::cli::destination::{Destination, Limit, RowFormat};
-use crate::cli::select::Select;
+use crate::cli::select::{Needs, Select};
 use crate::cli::{REJECTED, is_closed_pipe, messages, source};
 
 /// Show what changed between two profiles, and fail if it grew too much
@@ -112,9 +112,9 @@ impl Diff {
         let mut gated = Vec::from_iter(self.fail_above.iter().filter_map(|threshold| threshold.event.clone()));
         gated.sort();
         gated.dedup();
-        let old = self.select.read_run(found.old, &gated)?;
+        let old = self.select.read_run(found.old, &gated, Needs::rows())?;
         let select = self.select.with_default_event(&old.run.total.events()[0].name);
-        let new = select.read_run(found.new, &gated).context("in the new run")?;
+        let new = select.read_run(found.new, &gated, Needs::rows()).context("in the new run")?;
         Ok(Pair { old, new })
     }
 

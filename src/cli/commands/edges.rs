@@ -7,7 +7,7 @@ use regrind::profile::{FunctionId, Pattern};
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::percentage;
-use crate::cli::select::Needs;
+use crate::cli::select::{Binaries, Needs};
 use crate::cli::source::Source;
 
 /// Show who calls whom, how often, and at what cost
@@ -34,6 +34,8 @@ pub struct Edges {
     destination: Destination,
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    binaries: Binaries,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -47,7 +49,8 @@ enum Format {
 
 impl Edges {
     pub fn run(self) -> Result<()> {
-        let profile = self.source.read(Needs::default(), &self.destination)?;
+        let profile =
+            self.source.read(Needs { binaries: &self.binaries.binary, ..Needs::rows() }, &self.destination)?;
         let wanted = self.source.select.wanted(profile, self.filter.as_ref(), &[])?;
         let wanted = |function: FunctionId| wanted.contains(function);
         let format = match self.format {

@@ -2,13 +2,13 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use foldhash::HashSet;
+use foldhash::HashMap;
 use regrind::graph::Stacks;
-use regrind::output::{flame, folded, pprof, speedscope};
+use regrind::output::{certain_percent, flame, folded, pprof, speedscope};
 use regrind::profile::Profile;
 
 use crate::cli::destination::{self, Destination};
-use crate::cli::select::Needs;
+use crate::cli::select::{Binaries, Needs};
 use crate::cli::source::Source;
 use crate::cli::{messages, percentage};
 
@@ -43,6 +43,8 @@ pub struct Flame {
     destination: Destination,
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    binaries: Binaries,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -65,12 +67,13 @@ impl Flame {
             self.format != FlameFormat::Pprof || self.destination.path().is_some() || !io::stdout().is_terminal(),
             "pprof's format is binary; name a file with -o"
         );
+        let needs = Needs { binaries: &self.binaries.binary, ..Needs::stacks() };
         if !self.per_benchmark {
-            let profile = self.source.read(Needs::STACKS, &self.destination)?;
-            return self.destination.write(|out| self.draw(profile, subject(profile), out));
+            let profile = self.source.read(needs, &self.destination)?;
+            return self.destination.write(|out| self.draw(profile, profile.subject(), out));
         }
-        let profiles = self.source.select.read_each(self.source.inputs()?, Needs::STACKS)?;
-        let (folder, mut taken) = (self.destination.folder("--per-benchmark")?, HashSet::default());
+        let profiles = self.source.select.read_each(self.source.inputs()?, needs)?;
+        let (folder, mut taken) = (self.destination.folder("--per-benchmark")?, HashMap::default());
         let extension = match self.format {
             FlameFormat::Svg => "svg",
             FlameFormat::Folded => "folded",
@@ -97,7 +100,8 @@ impl Flame {
         }
         if stacks.is_estimated() && self.format != FlameFormat::Svg {
             let advice = if profile.is_from_callgrind() { "; `record --for stacks` gives exact ones" } else { "" };
-            messages::note(&format!("the stacks are an estimate from the call graph{advice}"));
+            let certain = certain_percent(&stacks);
+            messages::note(&format!("{certain} of the cost is on certain stacks, and the rest is an estimate{advice}"));
         }
         let title = self.title.clone().or(subject.map(|subject| subject.chars().take(120).collect()));
         match self.format {
@@ -113,22 +117,18 @@ impl Flame {
     }
 }
 
-/// The one benchmark that was selected, or else the one command.
-fn subject(profile: &Profile) -> Option<&str> {
-    let mut parts = profile.parts().iter().filter(|part| part.selected);
-    let first = parts.next()?;
-    if first.kind == regrind::profile::PartKind::Benchmark && parts.clone().all(|part| part.name == first.name) {
-        return Some(&first.name);
-    }
-    first.command.as_deref().filter(|_| parts.all(|part| part.command == first.command))
-}
+/// File systems allow 255 bytes, which leaves room for a number and an extension.
+const LONGEST_STEM: usize = 150;
 
-/// A file name that stays in its folder and differs from those `taken`, whatever their case.
-fn file_stem(name: &str, taken: &mut HashSet<String>) -> String {
-    let words: Vec<_> =
-        name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+/// A file name that stays in its folder and differs from the earlier ones, whatever their case. `taken` counts those.
+fn file_stem(name: &str, taken: &mut HashMap<String, usize>) -> String {
+    let is_separator =
+        |c: char| c.is_whitespace() || c.is_control() || c.is_ascii() && !c.is_alphanumeric() && c != '_';
+    let words = Vec::from_iter(name.split(is_separator).filter(|word| !word.is_empty()));
     let joined = if words.is_empty() { "benchmark".into() } else { words.join("-") };
-    let stem = &joined[joined.len().saturating_sub(150)..];
-    let mut candidates = (1..).map(|number| if number == 1 { stem.into() } else { format!("{stem}.{number}") });
-    candidates.find(|candidate| taken.insert(candidate.to_lowercase())).unwrap_or_default()
+    let start = (joined.len().saturating_sub(LONGEST_STEM)..).find(|&start| joined.is_char_boundary(start));
+    let stem = &joined[start.unwrap_or(0)..];
+    let count = taken.entry(stem.to_lowercase()).or_default();
+    *count += 1;
+    if *count == 1 { stem.into() } else { format!("{stem}.{count}") }
 }

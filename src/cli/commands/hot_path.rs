@@ -4,7 +4,7 @@ use regrind::graph::Stacks;
 use regrind::output::views;
 
 use crate::cli::destination::{Destination, RowFormat};
-use crate::cli::select::Needs;
+use crate::cli::select::{Binaries, Needs};
 use crate::cli::source::Source;
 
 /// Follow the heaviest callee from the heaviest root
@@ -21,11 +21,14 @@ pub struct HotPath {
     destination: Destination,
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    binaries: Binaries,
 }
 
 impl HotPath {
     pub fn run(self) -> Result<()> {
-        let stacks = Stacks::new(self.source.read(Needs::STACKS, &self.destination)?);
+        let needs = Needs { binaries: &self.binaries.binary, ..Needs::stacks() };
+        let stacks = Stacks::new(self.source.read(needs, &self.destination)?);
         self.destination.document(&views::hot_path(&stacks, self.limit.filter(|&limit| limit > 0)), self.format)
     }
 }

@@ -24,7 +24,7 @@ pub struct Parts {
 
 impl Parts {
     pub fn run(self) -> Result<()> {
-        let profile = self.source.read(Needs::default(), &self.destination)?;
+        let profile = self.source.read(Needs::rows(), &self.destination)?;
         self.destination.document(&views::parts(profile, self.limit.filter(|&limit| limit > 0)), self.format)
     }
 }

@@ -6,7 +6,7 @@ use regrind::output::views::{self, Grouping, Rows, Sort};
 use regrind::profile::Pattern;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
-use crate::cli::select::{EventNeeds, Needs};
+use crate::cli::select::{Binaries, EventNeeds, Needs};
 use crate::cli::source::Source;
 
 /// Show which functions cost most
@@ -28,7 +28,7 @@ pub struct Report {
     /// Only this function, with its callers and callees
     #[arg(long, value_name = "PATTERN")]
     focus: Option<Pattern>,
-    /// Add up the self costs of each object or source file
+    /// Add up the self costs of each object, source file or origin
     #[arg(short, long, visible_alias = "by", value_enum, conflicts_with = "focus")]
     group_by: Option<GroupBy>,
     #[command(flatten)]
@@ -37,12 +37,16 @@ pub struct Report {
     destination: Destination,
     #[command(flatten)]
     source: Source,
+    #[command(flatten)]
+    binaries: Binaries,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum GroupBy {
     Object,
     File,
+    /// Own code, libraries and the system
+    Origin,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -69,7 +73,8 @@ impl Report {
     pub fn run(self) -> Result<()> {
         // Inlined code counts under the file that it is written in, which only its lines tell.
         let detail = if self.group_by == Some(GroupBy::File) { Detail::Lines } else { Detail::Functions };
-        let needs = Needs { events: EventNeeds::Several, detail, ..Needs::default() };
+        let (focus, binaries) = (self.focus.as_slice(), &self.binaries.binary[..]);
+        let needs = Needs { events: EventNeeds::Several, detail, focus, binaries, ..Needs::rows() };
         let (profile, select) = (self.source.read(needs, &self.destination)?, &self.source.select);
         let (sort, limit) = (self.sort.into(), self.limit.rows(self.format));
         let report = match self.group_by {
@@ -85,7 +90,11 @@ impl Report {
                     let passes = self.filter.as_ref().is_none_or(|filter| filter.matches(profile.name(function.name)));
                     passes && places.includes_object(function.object)
                 });
-                let grouping = if group_by == GroupBy::File { Grouping::File } else { Grouping::Object };
+                let grouping = match group_by {
+                    GroupBy::Object => Grouping::Object,
+                    GroupBy::File => Grouping::File,
+                    GroupBy::Origin => Grouping::Origin,
+                };
                 let rows = Rows { wanted: &|function| wanted.contains(function), limit };
                 views::groups(profile, grouping, rows, |file| places.includes_file(file), sort)
             }

@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{Annotation, CostColumn, FAINT, HEADING, Source, with_context, write_omitted};
-use crate::graph::{FileCosts, LineCosts};
+use crate::graph::{Edge, FileCosts, LineCosts};
 use crate::model::Cost;
 use crate::output::printable;
+use crate::output::table::WIDEST_NAME;
 use crate::output::table::{ESTIMATE_NOTE, grouped};
 use crate::profile::Profile;
-use crate::symbol::demangle;
+use crate::symbol::{demangle, shorten};
 
 /// The lines that have a cost, and those around them.
 #[derive(Serialize)]
@@ -26,6 +27,7 @@ pub struct Listing<'a> {
 struct File<'a> {
     file: &'a str,
     path: Option<String>,
+    origin: &'static str,
     #[serde(rename = "self")]
     own: Cost,
     lines: Vec<Line<'a>>,
@@ -40,6 +42,9 @@ struct Line<'a> {
     estimated: bool,
     text: Option<&'a str>,
     calls: Vec<Call<'a>>,
+    /// The cost of all that was inlined at the line, and what that was.
+    inlined: Cost,
+    inlined_calls: Vec<Call<'a>>,
 }
 
 #[derive(Serialize)]
@@ -66,12 +71,12 @@ impl<'a> Listing<'a> {
             numbers.remove(&0);
             let line = |number: usize| {
                 let line = costs.lines.get(&(number as u32)).unwrap_or(&nothing);
-                let calls = line.calls.iter().map(|call| Call {
+                let call = |call: &Edge| Call {
                     callee: profile.function_name(call.callee),
                     calls: call.calls,
                     inclusive: call.inclusive.cost,
                     estimated: call.inclusive.estimated,
-                });
+                };
                 let (called, text) = (line.called(), number.checked_sub(1).and_then(|index| texts.get(index).copied()));
                 Line {
                     line: number,
@@ -79,12 +84,14 @@ impl<'a> Listing<'a> {
                     called: called.cost,
                     estimated: called.estimated,
                     text,
-                    calls: calls.collect(),
+                    calls: line.calls.iter().map(call).collect(),
+                    inlined: line.inlined_cost().cost,
+                    inlined_calls: line.inlined.iter().map(call).collect(),
                 }
             };
             let lines = costs.lines.contains_key(&0).then_some(0).into_iter().chain(numbers).map(line).collect();
             let path = source.as_ref().map(|source| source.path.display().to_string());
-            File { file: costs.name, path, own: costs.own, lines }
+            File { file: costs.name, path, origin: costs.origin.as_str(), own: costs.own, lines }
         };
         Self {
             event: &profile.events()[0].name,
@@ -104,26 +111,30 @@ impl Annotation for Listing<'_> {
             let (name, share) = (printable(file.path.as_deref().unwrap_or(file.file)), column.share(file.own));
             let missing = if file.path.is_none() && file.file != "???" { " (source not found)" } else { "" };
             writeln!(out, "\n{HEADING}{name}{HEADING:#}{missing}: {} ({share:.1}%)", grouped(file.own))?;
-            writeln!(out, "{FAINT}{:>width$} {:>width$}   line{FAINT:#}", "self", "calls")?;
+            let has_inlined = file.lines.iter().any(|line| !line.inlined_calls.is_empty());
+            let titles = if has_inlined { &["self", "calls", "inlined"][..] } else { &["self", "calls"] };
+            let figures = titles.len() * (width + 1);
+            let titles = Vec::from_iter(titles.iter().map(|title| format!("{title:>width$}")));
+            writeln!(out, "{FAINT}{}   line{FAINT:#}", titles.join(" "))?;
             let mut next = None;
             for line in &file.lines {
                 if file.path.is_some() && next.is_some_and(|next| next < line.line) {
-                    writeln!(out, "{FAINT}{:>1$}{FAINT:#}", "...", 2 * width + 8)?;
+                    writeln!(out, "{FAINT}{:>1$}{FAINT:#}", "...", figures + 6)?;
                 }
                 next = Some(line.line + 1);
                 let text = if line.line == 0 { "(no line information)" } else { line.text.unwrap_or_default() };
-                let cells = [column.cell(line.own, false), column.cell(line.called, line.estimated)].join(" ");
+                let costs = [(line.own, false), (line.called, line.estimated), (line.inlined, false)];
+                let cells = costs[..titles.len()].iter().map(|&(cost, estimated)| column.cell(cost, estimated));
+                let cells = Vec::from_iter(cells).join(" ");
                 let row = format!("{cells} {:>6}  {}", line.line, printable(&text.replace('\t', "    ")));
                 writeln!(out, "{}", row.trim_end())?;
-                for call in &line.calls {
-                    let (cost, calls) = (grouped(call.inclusive), grouped(call.calls.into()));
-                    let (mark, indent) = (if call.estimated { "~" } else { "" }, 2 * width + 10);
-                    writeln!(
-                        out,
-                        "{FAINT}{:indent$}=> {} ({calls}x): {mark}{cost}{FAINT:#}",
-                        "",
-                        printable(&demangle(call.callee))
-                    )?;
+                let calls = line.calls.iter().map(|call| (call, format!("{}x", grouped(call.calls.into()))));
+                for (call, times) in calls.chain(line.inlined_calls.iter().map(|call| (call, "inlined".into()))) {
+                    let (mark, cost) = (if call.estimated { "~" } else { "" }, grouped(call.inclusive));
+                    let (name, indent) = (demangle(call.callee), figures + 8);
+                    let name = printable(&name);
+                    let name = shorten(&name, WIDEST_NAME);
+                    writeln!(out, "{FAINT}{:indent$}=> {name} ({times}): {mark}{cost}{FAINT:#}", "")?;
                 }
             }
         }

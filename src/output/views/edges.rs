@@ -1,6 +1,6 @@
 //! Who calls whom.
 
-use super::{Rows, SHARED_OUT, about_event, top};
+use super::{Rows, SHARED_OUT, about_event, mark, top};
 use crate::graph::{CallGraph, Edge};
 use crate::output::document::{Column, Document, Sheet, Style, row};
 use crate::profile::Profile;
@@ -35,10 +35,12 @@ pub(super) fn edge_sheet<'a>(
         Column::new("inclusive", Style::ShareOf(profile.totals()[0])),
     ];
     columns.extend(["estimated", "caller_object", "caller_file", "callee_object", "callee_file"].map(Column::data));
+    columns.push(mark("inlined"));
     let rows = edges.iter().map(|edge| {
         let [caller, callee] = ends(edge);
         let estimated = edge.inclusive.estimated || profile.is_estimated();
-        let places = row![caller.object, caller.file, callee.object, callee.file];
+        let is_inlined = profile.is_inlined(profile.function(edge.callee).name);
+        let places = row![caller.object, caller.file, callee.object, callee.file, is_inlined];
         [row![caller.name, callee.name, edge.calls, edge.inclusive, estimated], places].concat()
     });
     Sheet { key, columns, rows: rows.collect(), omitted }

@@ -24,7 +24,7 @@ pub use residency::residency;
 pub use symbol_order::symbol_order;
 pub use trim::trim;
 
-use super::document::Document;
+use super::document::{Column, Document, Style};
 use super::table::grouped;
 use crate::profile::{FunctionId, Profile};
 
@@ -55,6 +55,11 @@ fn top<T>(items: &mut Vec<T>, limit: Option<usize>, order: impl Fn(&T, &T) -> st
     omitted
 }
 
+/// A column that a table shows as a word, and JSON as a flag.
+fn mark(key: &'static str) -> Column {
+    Column::new(key, Style::Mark).titled("")
+}
+
 /// A document that starts with the first event and its total.
 fn about_event(profile: &Profile) -> Document<'_> {
     let (event, total) = (&profile.events()[0], profile.totals()[0]);
@@ -83,4 +88,4 @@ impl<'a> Document<'a> {
     }
 }
 
-const SHARED_OUT: &str = "--root or --fold shared some costs out by proportion";
+const SHARED_OUT: &str = "--root, --fold or --mine shared some costs out by proportion";

@@ -1,10 +1,10 @@
 //! Which functions cost most.
 
 use super::edges::edge_sheet;
-use super::{Rows, SHARED_OUT, about_event, top};
+use super::{Rows, SHARED_OUT, about_event, mark, top};
 use crate::graph::{CallGraph, Figure, FunctionCosts};
 use crate::output::document::{Column, Document, Sheet, Style, row};
-use crate::profile::{FunctionId, Identity, Profile};
+use crate::profile::{FunctionId, Identity, Origins, Profile};
 
 /// What a report is sorted by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,6 +61,9 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
             ["self", "inclusive"].map(|kind| Column::new(format!("{kind} {}", event.name), Style::ShareOf(total))),
         );
     }
+    // Columns that CSV gained later come last, so that the others keep their places.
+    columns.extend([Column::data("origin"), mark("inlined")]);
+    let origins = Origins::new(profile);
     let rows = functions.iter().map(|&function| {
         let (Identity { name, object, file }, costs) = (profile.identity(function), events[0][function.index()]);
         let lacks_block = profile.function(function).lacks_block;
@@ -76,6 +79,7 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
         row.extend(
             events[1..].iter().map(|costs| costs[function.index()]).flat_map(|costs| row![costs.own, costs.inclusive]),
         );
+        row.extend(row![origins.of(function).as_str(), profile.is_inlined(profile.function(function).name)]);
         row
     });
     let mut document = about_event(profile);

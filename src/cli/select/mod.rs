@@ -1,13 +1,17 @@
 //! The selection flags, which every command that reads profiles shares.
 
+mod inlined;
+
 use std::path::{Path, PathBuf};
+
+pub use inlined::Binaries;
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use regrind::callgrind::{Events, Input, Pipeline};
 use regrind::graph::{FunctionSet, ResolvedScope, Scope, ScopedRun};
 use regrind::model::{Detail, NameId};
-use regrind::profile::{Error, FoundProfiles, Pattern, Profile, Run, Selection};
+use regrind::profile::{Error, FoundProfiles, OriginRules, Pattern, Profile, Run, Selection};
 
 use super::{messages, progress};
 
@@ -38,12 +42,24 @@ pub struct Select {
     /// Charge matching functions to their callers, such as 'Builtins_*'; repeatable
     #[arg(long, value_name = "PATTERN")]
     fold: Vec<Pattern>,
+    /// Charge library and system functions to your own code that called them
+    #[arg(long)]
+    mine: bool,
+    /// Count the matching functions, source files or objects as your own code; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    own: Vec<Pattern>,
+    /// Count the matching functions, source files or objects as a library's; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    not_own: Vec<Pattern>,
     /// Name JIT code from this map, besides any perf-PID.map next to a profile; repeatable
     #[arg(long, value_name = "FILE")]
     perf_map: Vec<PathBuf>,
-    /// Show the inlined functions of a CodSpeed profile as frames
-    #[arg(long)]
+    /// Show inlined functions as rows too, as stacks do by default
+    #[arg(long, overrides_with = "no_inline_frames")]
     inline_frames: bool,
+    /// Count inlined code under the function that holds it, also in stacks
+    #[arg(long)]
+    no_inline_frames: bool,
     /// Read what there is of a file that is cut off
     #[arg(long)]
     allow_truncated: bool,
@@ -54,11 +70,25 @@ pub struct Select {
 
 /// What a command needs of its profiles.
 #[derive(Clone, Copy, Default)]
-pub struct Needs {
+pub struct Needs<'a> {
     pub detail: Detail,
     pub events: EventNeeds,
     /// Rows can be left out, but frames cannot: other objects' are folded into their callers.
     pub fold_other_objects: bool,
+    pub inlined: InlineNeeds,
+    /// The patterns of `--focus`, which find inlined functions even where those are not shown.
+    pub focus: &'a [Pattern],
+    pub binaries: &'a [PathBuf],
+}
+
+/// What a command does with inlined functions.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum InlineNeeds {
+    /// It works on a binary's symbols, which they have none of.
+    #[default]
+    Never,
+    OnRequest,
+    ByDefault,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -69,8 +99,14 @@ pub enum EventNeeds {
     AllByDefault,
 }
 
-impl Needs {
-    pub const STACKS: Self = Self { detail: Detail::Functions, events: EventNeeds::One, fold_other_objects: true };
+impl Needs<'_> {
+    pub fn rows() -> Self {
+        Self { inlined: InlineNeeds::OnRequest, ..Self::default() }
+    }
+
+    pub fn stacks() -> Self {
+        Self { fold_other_objects: true, inlined: InlineNeeds::ByDefault, ..Self::default() }
+    }
 }
 
 impl Select {
@@ -80,19 +116,20 @@ impl Select {
     }
 
     pub fn read_owned(&self, inputs: Vec<Input>, needs: Needs) -> Result<Profile> {
-        let profile = self.read_with(inputs, self.events(needs)?, needs, Profile::read)?;
-        let scope = self.resolve(&profile)?;
+        let profile = self.read_with(inputs, self.events(needs)?, needs, Profile::read, |profile| Some(profile))?;
+        let scope = self.resolve(&profile, needs)?;
         Ok(reshape(profile, &scope, needs))
     }
 
     /// One profile for each benchmark. One that has nothing in scope is passed over.
     pub fn read_each(&self, inputs: Vec<Input>, needs: Needs) -> Result<Vec<(String, Profile)>> {
-        let profiles = self.read_with(inputs, self.events(needs)?, needs, Profile::read_each)?;
+        let profiles =
+            self.read_with(inputs, self.events(needs)?, needs, Profile::read_each, |all| Some(&all.first()?.1))?;
         let warnings = profiles.iter().take(1).flat_map(|(_, profile)| profile.warnings());
         warnings.for_each(|warning| messages::warning(warning));
         let (mut reshaped, mut failures) = (Vec::new(), Vec::new());
         for (name, profile) in profiles {
-            match self.scope().resolve(&profile) {
+            match self.scope(needs).resolve(&profile) {
                 Ok(scope) => reshaped.push((name, reshape(profile, &scope, needs))),
                 Err(error) => failures.push(explain(error, "--root").context(name)),
             }
@@ -105,14 +142,14 @@ impl Select {
     }
 
     /// One side of a comparison, with the chosen events and then `more_events`.
-    pub fn read_run(&self, found: FoundProfiles, more_events: &[String]) -> Result<&'static ScopedRun> {
+    pub fn read_run(&self, found: FoundProfiles, more_events: &[String], needs: Needs) -> Result<&'static ScopedRun> {
         let unchosen = more_events.iter().filter(|event| !self.event.contains(event)).cloned();
         let events = match &self.event[..] {
             [] => Events::FirstAnd(unchosen.collect()),
             chosen => Events::Named(chosen.iter().cloned().chain(unchosen).collect()),
         };
-        let run = self.read_with(found.inputs, events, Needs::default(), Run::read)?;
-        let scope = self.resolve(&run.total)?;
+        let run = self.read_with(found.inputs, events, needs, Run::read, |run| Some(&run.total))?;
+        let scope = self.resolve(&run.total, needs)?;
         let (failed_benchmarks, other_files) = (found.failed_benchmarks, found.other_files);
         Ok(Box::leak(Box::new(ScopedRun { failed_benchmarks, other_files, ..ScopedRun::new(run, scope) })))
     }
@@ -131,34 +168,54 @@ impl Select {
         self.event.len().max(1)
     }
 
+    /// Whether inlined functions are shown as functions.
+    fn shows_inlined(&self, needs: Needs) -> bool {
+        let is_asked = self.inline_frames || !needs.binaries.is_empty();
+        match needs.inlined {
+            InlineNeeds::Never => false,
+            InlineNeeds::OnRequest => is_asked && !self.no_inline_frames,
+            InlineNeeds::ByDefault => !self.no_inline_frames,
+        }
+    }
+
+    /// Reads the inputs, and reads them again if their binaries know of inlined functions. `sample` gives a profile
+    /// of what `read` returns.
     fn read_with<T>(
         &self,
         inputs: Vec<Input>,
         events: Events,
         needs: Needs,
-        read: impl FnOnce(Vec<Input>, &Selection) -> Result<T, Error>,
+        read: impl Fn(Vec<Input>, &Selection) -> Result<T, Error>,
+        sample: impl Fn(&T) -> Option<&Profile>,
     ) -> Result<T> {
-        let paths: Option<Vec<_>> = inputs.iter().map(|input| input.path().map(Path::to_path_buf)).collect();
-        let size = || {
-            paths?.iter().map(|path| path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())).sum()
-        };
+        let may_seek = needs.inlined != InlineNeeds::Never && !self.no_inline_frames;
+        let inline_frames = self.shows_inlined(needs) || may_seek && (self.root.is_some() || !needs.focus.is_empty());
+        let selection = Selection { events, detail: needs.detail, inline_frames, ..self.selection() };
+        let reopened = |inputs: &[Input]| inputs.iter().map(Input::reopened).collect::<Option<Vec<_>>>();
+        let again = reopened(&inputs).filter(|_| inline_frames);
+        let first = with_progress(inputs, &selection, &read)?;
+        let Some(profile) = sample(&first).filter(|_| inline_frames) else { return Ok(first) };
+        let by_address = Selection { detail: Detail::Instructions, ..self.selection() };
+        let read_instructions = again.as_deref().and_then(reopened);
+        let read_instructions = read_instructions.map(|inputs| || with_progress(inputs, &by_address, Profile::read));
+        match inlined::look_up(profile, needs.binaries, self.inline_frames, read_instructions)?.zip(again) {
+            Some((info, inputs)) => with_progress(inputs, &Selection { debug_info: Some(info), ..selection }, &read),
+            None => Ok(first),
+        }
+    }
+
+    fn selection(&self) -> Selection {
         let pipeline = Pipeline::default();
-        Ok(progress::while_reading(size, |progress| {
-            let selection = Selection {
-                events,
-                detail: needs.detail,
-                parts: self.part.clone(),
-                pids: self.pid.clone(),
-                threads: self.thread.clone(),
-                perf_maps: self.perf_map.clone(),
-                inline_frames: self.inline_frames,
-                debug_info: None,
-                allow_truncated: self.allow_truncated,
-                pipeline: Pipeline { threads: self.threads.map_or(pipeline.threads, usize::from), ..pipeline },
-                progress,
-            };
-            read(inputs, &selection)
-        })?)
+        Selection {
+            parts: self.part.clone(),
+            pids: self.pid.clone(),
+            threads: self.thread.clone(),
+            perf_maps: self.perf_map.clone(),
+            origin_rules: OriginRules { own: self.own.clone(), not_own: self.not_own.clone() },
+            allow_truncated: self.allow_truncated,
+            pipeline: Pipeline { threads: self.threads.map_or(pipeline.threads, usize::from), ..pipeline },
+            ..Selection::default()
+        }
     }
 
     /// The same flags, with this event unless another is asked for.
@@ -168,11 +225,13 @@ impl Select {
 
     /// Whether the flags cut or fold the call graph.
     pub fn reshapes(&self) -> bool {
-        self.root.is_some() || !self.fold.is_empty()
+        self.root.is_some() || !self.fold.is_empty() || self.mine
     }
 
-    fn scope(&self) -> Scope {
+    fn scope(&self, needs: Needs) -> Scope {
         Scope {
+            mine: self.mine,
+            only_inlined: (!self.shows_inlined(needs)).then(|| needs.focus.to_vec()),
             root: self.root.clone(),
             fold: self.fold.clone(),
             objects: self.object.clone(),
@@ -181,9 +240,9 @@ impl Select {
     }
 
     /// Looks the flags up in a profile that was just read, and says what was odd.
-    fn resolve(&self, profile: &Profile) -> Result<ResolvedScope> {
+    fn resolve(&self, profile: &Profile, needs: Needs) -> Result<ResolvedScope> {
         profile.warnings().iter().for_each(|warning| messages::warning(warning));
-        let scope = self.scope().resolve(profile).map_err(|error| explain(error, "--root"))?;
+        let scope = self.scope(needs).resolve(profile).map_err(|error| explain(error, "--root"))?;
         for pattern in scope.idle_folds() {
             messages::warning(&format!("no function matches --fold {pattern:?}"));
         }
@@ -192,7 +251,7 @@ impl Select {
 
     /// What `--object` and `--file` choose in a profile that is already cut and folded.
     pub fn places(&self, profile: &Profile) -> Result<ResolvedScope> {
-        Ok(Scope { root: None, fold: Vec::new(), ..self.scope() }.resolve(profile)?)
+        Ok(Scope { objects: self.object.clone(), files: self.file.clone(), ..Scope::default() }.resolve(profile)?)
     }
 
     /// The objects that `--object` chooses, or `None` for all.
@@ -210,6 +269,17 @@ impl Select {
             focus,
         )
     }
+}
+
+fn with_progress<T>(
+    inputs: Vec<Input>,
+    selection: &Selection,
+    read: impl FnOnce(Vec<Input>, &Selection) -> Result<T, Error>,
+) -> Result<T> {
+    let paths: Option<Vec<_>> = inputs.iter().map(|input| input.path().map(Path::to_path_buf)).collect();
+    let size =
+        || paths?.iter().map(|path| path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())).sum();
+    Ok(progress::while_reading(size, |progress| read(inputs, &Selection { progress, ..selection.clone() }))?)
 }
 
 /// Narrows functions to those that the patterns of `--focus` choose.

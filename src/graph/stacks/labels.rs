@@ -5,14 +5,17 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use super::FunctionCosts;
-use crate::model::{Cost, NameId};
+use crate::graph::FunctionCosts;
+use crate::model::{ContextId, Contexts, Cost, NameId};
 use crate::profile::Profile;
 use crate::symbol::{demangle, is_mangled};
 
 /// Demangling every symbol of a large program takes longer than reading its profile. So only the functions above
 /// this fraction of the total are demangled up front, and the others when they are shown.
 const SMALLEST_MERGED: Cost = 2_000;
+
+/// The frame that stands for all that start the program. No name has this id.
+pub(super) const RUNTIME: NameId = NameId::new(u32::MAX as usize);
 
 pub(super) struct Labels<'a> {
     profile: &'a Profile,
@@ -34,10 +37,11 @@ impl<'a> Labels<'a> {
     }
 
     fn namesakes(&self) -> HashMap<NameId, NameId> {
-        let (costs, least) = (FunctionCosts::of(self.profile, 0), self.profile.totals()[0] / SMALLEST_MERGED);
+        let (costs, least) = (FunctionCosts::by_marks(self.profile, 0), self.profile.totals()[0] / SMALLEST_MERGED);
         let visible = self.profile.functions().filter(|(id, _)| costs[id.index()].inclusive.cost >= least);
         let mut first = HashMap::default();
-        let merged = visible.map(|(_, it)| (it.name, *first.entry(self.text(it.name)).or_insert(it.name)));
+        let key = |name| (self.text(name), self.profile.is_inlined(name));
+        let merged = visible.map(|(_, it)| (it.name, *first.entry(key(it.name)).or_insert(it.name)));
         merged.filter(|(name, first)| name != first).collect()
     }
 
@@ -46,8 +50,20 @@ impl<'a> Labels<'a> {
         self.merged.get(&name).copied().unwrap_or(name)
     }
 
+    /// The contexts as stacks of frames, and the stack that each has become.
+    pub fn relabel(&self, contexts: &Contexts) -> (Contexts, Vec<ContextId>) {
+        if self.merged.is_empty() {
+            return (contexts.clone(), (0..contexts.count()).map(ContextId::new).collect());
+        }
+        let (mut tree, mut moved) = (Contexts::default(), vec![ContextId::EMPTY]);
+        for (_, parent, name) in contexts.iter() {
+            moved.push(tree.push(moved[parent.index()], self.frame(name)));
+        }
+        (tree, moved)
+    }
+
     pub fn text(&self, name: NameId) -> &str {
-        let raw = self.profile.name(name);
+        let raw = if name == RUNTIME { "(runtime)" } else { self.profile.name(name) };
         self.demangled.get(&name).map_or(raw, |text| text.get_or_init(|| demangle(raw)))
     }
 }

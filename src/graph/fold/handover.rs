@@ -1,0 +1,209 @@
+//! Follows each call into the folded functions, to see what stays there and what they call back.
+
+use std::collections::BTreeMap;
+
+use super::stays;
+use crate::graph::flow::{CostFlow, FlowEdge, Parcel, Precision, Shares};
+use crate::model::{Call, Cost, Level, Measurements, RecordId, Table};
+use crate::profile::Profile;
+
+/// Callbacks are shared out by proportion down to this fraction of the total.
+const FINEST_SPLIT: Cost = 1_000_000;
+
+/// The way by which cost went into the folded records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Entrance {
+    pub caller: RecordId,
+    /// The folded record that is called.
+    pub folded: RecordId,
+}
+
+/// What became of the cost that went into the folded records.
+pub(super) struct Handover {
+    /// The cost that stayed in them, by the call that it came through.
+    pub absorbed: Table<Entrance>,
+    /// The calls that they made to records that stay.
+    pub callbacks: Table<(Entrance, RecordId)>,
+    /// The callers whose share of the callbacks is a guess.
+    pub guessed: Vec<RecordId>,
+}
+
+/// The cost of one event, by the node that it ends in and the way that it came.
+type Endings = BTreeMap<(Ending, Entrance), Cost>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Ending {
+    Absorbed,
+    /// The call with this place among the callbacks.
+    Callback(usize),
+}
+
+impl Handover {
+    pub fn new(profile: &Profile, hosts: &[RecordId]) -> Self {
+        let (measured, events) = (profile.measurements(), profile.events().len());
+        let is_callback = |call: Call| !stays(hosts, call.caller) && stays(hosts, call.callee);
+        let callbacks = Vec::from_iter(measured.calls.rows().filter(|row| is_callback(row.key)));
+        let mut handover = Self { absorbed: Table::new(events), callbacks: Table::new(events), guessed: Vec::new() };
+        for event in 0..events {
+            let calls = Vec::from_iter(callbacks.iter().map(|row| (row.key, row.costs[event])));
+            let mut endings = handover.follow(profile, hosts, event, &calls);
+            undo_false_recursion(profile, &calls, &mut endings);
+            let (endings, mut costs) = (Vec::from_iter(endings), vec![0; events]);
+            for same_ending in endings.chunk_by(|a, b| a.0.0 == b.0.0) {
+                let weights = same_ending.iter().map(|&(_, cost)| cost.max(1));
+                let mut counts = match same_ending[0].0.0 {
+                    Ending::Callback(call) if event == 0 => Shares::new(callbacks[call].count.into(), weights.sum()),
+                    _ => Shares::new(0, weights.sum()),
+                };
+                for &((ending, entrance), cost) in same_ending {
+                    costs[event] = cost;
+                    match ending {
+                        Ending::Absorbed => handover.absorbed.add(entrance, 0, &costs),
+                        Ending::Callback(call) => {
+                            let count = counts.next(cost.max(1)) as u64;
+                            handover.callbacks.add((entrance, callbacks[call].key.callee), count, &costs);
+                        }
+                    }
+                }
+            }
+        }
+        handover
+    }
+
+    fn follow(&mut self, profile: &Profile, hosts: &[RecordId], event: usize, callbacks: &[(Call, Cost)]) -> Endings {
+        let (measured, records) = (profile.measurements(), hosts.len());
+        let is_folded = |node: usize| node >= records || !stays(hosts, RecordId::new(node));
+        let own = (0..records).map(|record| if is_folded(record) { measured.own.row(record)[event] } else { 0 });
+        // Each callback ends in a node of its own.
+        let amounts = Vec::from_iter(own.chain(callbacks.iter().map(|&(_, cost)| cost)));
+        let edge = |call: Call, to, cost| FlowEdge { from: call.caller.index(), to, cost };
+        let within = measured.calls.rows().filter(|row| is_folded(row.key.callee.index()));
+        let within = within.map(|row| edge(row.key, row.key.callee.index(), row.costs[event]));
+        let leaving = callbacks.iter().zip(records..).map(|(&(call, cost), to)| edge(call, to, cost));
+        let mut flow = CostFlow::new(amounts.clone(), within.chain(leaving).collect(), |_, _| ());
+        let calls_back = absorb_dead_ends(&mut flow, records, is_folded);
+
+        let ending = |node: usize| node.checked_sub(records).map_or(Ending::Absorbed, Ending::Callback);
+        let nearest = |node: usize| {
+            let folded = node.checked_sub(records).map_or(RecordId::new(node), |call| callbacks[call].0.caller);
+            Entrance { caller: hosts[folded.index()], folded }
+        };
+        let (mut waiting, mut ended) = (vec![Vec::new(); amounts.len()], Vec::new());
+        let entering = flow.edges.iter().filter(|edge| !is_folded(edge.from)).map(|edge| {
+            (edge.to, Entrance { caller: RecordId::new(edge.from), folded: RecordId::new(edge.to) }, edge.cost)
+        });
+        let roots =
+            (0..amounts.len()).filter(|&node| is_folded(node)).map(|node| (node, nearest(node), flow.as_root[node]));
+        for (node, label, cost) in entering.chain(roots).filter(|&(_, _, cost)| cost > 0) {
+            match calls_back[node] {
+                true => waiting[node].push(Parcel { label, cost }),
+                false => ended.push(((Ending::Absorbed, label), cost)),
+            }
+        }
+        // Where the costs of two callers meet and then part again, the file does not say whose went which way.
+        let mut arrivals = Vec::from_iter(
+            waiting
+                .iter()
+                .enumerate()
+                .flat_map(|(node, parcels)| parcels.iter().map(move |parcel| (node, parcel.label.caller))),
+        );
+        let follow = |edge: usize, label: Entrance| {
+            arrivals.push((flow.edges[edge].to, label.caller));
+            label
+        };
+        let precision = Precision { grain: (profile.totals()[event] / FINEST_SPLIT).max(1), most_pieces: usize::MAX };
+        flow.spread(waiting, precision, follow, |node, parcel| ended.push(((ending(node), parcel.label), parcel.cost)));
+        arrivals.sort_unstable();
+        arrivals.dedup();
+        let shared = arrivals.chunk_by(|a, b| a.0 == b.0).filter(|callers| callers.len() > 1);
+        self.guessed.extend(shared.flatten().map(|&(_, caller)| caller));
+
+        // What has no cost, or a negative one, cannot flow, and goes to the nearest caller.
+        let still = (0..amounts.len()).filter(|&node| amounts[node] < 0 || amounts[node] == 0 && node >= records);
+        ended.extend(still.map(|node| ((ending(node), nearest(node)), amounts[node])));
+        ended.sort_unstable();
+        let sums = ended.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|it| it.1).sum()));
+        sums.collect()
+    }
+
+    /// The self costs and calls after the fold.
+    pub fn figures(&self, profile: &Profile, hosts: &[RecordId]) -> Measurements {
+        let measured = profile.measurements();
+        let mut figures = Measurements::new(measured.own.width());
+        figures.own.resize(hosts.len());
+        for record in (0..hosts.len()).filter(|&record| stays(hosts, RecordId::new(record))) {
+            figures.own.add(record, measured.own.row(record));
+        }
+        self.absorbed.rows().for_each(|row| figures.own.add(row.key.caller.index(), row.costs));
+        for row in measured.calls.rows().filter(|row| stays(hosts, row.key.caller) && stays(hosts, row.key.callee)) {
+            figures.calls.append(row.key, row.count, row.costs);
+        }
+        for row in self.callbacks.rows() {
+            figures.calls.append(Call { caller: row.key.0.caller, callee: row.key.1 }, row.count, row.costs);
+        }
+        figures
+    }
+}
+
+/// Most of a library never calls back, so its cost need not be followed. This makes such calls self cost of the folded
+/// node that makes them, and returns for each node whether it leads to a callback.
+fn absorb_dead_ends(flow: &mut CostFlow, records: usize, is_folded: impl Fn(usize) -> bool) -> Vec<bool> {
+    let mut calls_back = Vec::from_iter((0..flow.own.len()).map(|node| node >= records));
+    for &node in flow.order.iter().rev().filter(|&&node| is_folded(node)) {
+        for edge in flow.leaving.of(node) {
+            let edge = &mut flow.edges[edge];
+            if calls_back[edge.to] && edge.cost > 0 {
+                calls_back[node] = true;
+            } else {
+                flow.own[node] += std::mem::take(&mut edge.cost);
+            }
+        }
+    }
+    calls_back
+}
+
+/// Proportion may have a function call back its own outermost record, which would hide that much of its inclusive
+/// cost. This trades each such share with other callers, for cost of theirs that ends where the function's does too.
+fn undo_false_recursion(profile: &Profile, callbacks: &[(Call, Cost)], endings: &mut Endings) {
+    /// Real dispatchers need far fewer trades. A graph that is built to need more keeps the rest of its guess.
+    const MOST_TRADES: usize = 1_000_000;
+    let is_false = |ending: Ending, entrance: Entrance| match ending {
+        Ending::Absorbed => false,
+        Ending::Callback(call) => {
+            let (caller, callee) = (profile.record(entrance.caller), profile.record(callbacks[call].0.callee));
+            caller.function == callee.function && callee.level == Level::Outermost
+        }
+    };
+    let mut wrong = Vec::from_iter(endings.keys().copied().filter(|&(ending, entrance)| is_false(ending, entrance)));
+    if wrong.is_empty() {
+        return;
+    }
+    wrong.sort_by_key(|key| -endings[key]);
+    let (mut by_entrance, mut by_ending) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    for &(ending, entrance) in endings.keys().filter(|&&(ending, entrance)| !is_false(ending, entrance)) {
+        by_entrance.entry(entrance).or_default().push(ending);
+        by_ending.entry(ending).or_default().push(entrance);
+    }
+    let mut budget = MOST_TRADES;
+    for (ending, entrance) in wrong {
+        let (others, elsewhere) = (by_ending.get(&ending), by_entrance.get(&entrance));
+        let trades =
+            others.into_iter().flatten().flat_map(|&other| elsewhere.into_iter().flatten().map(move |&to| (to, other)));
+        let trades = Vec::from_iter(trades.take(budget));
+        budget -= trades.len();
+        let offers = Vec::from_iter(trades.into_iter().filter_map(|key| Some((key, (*endings.get(&key)?).max(0)))));
+        let offered: Cost = offers.iter().map(|&(_, cost)| cost).sum();
+        let mut shares = Shares::new(endings[&(ending, entrance)].clamp(0, offered), offered);
+        for ((to, other), offer) in offers {
+            let cost = shares.next(offer);
+            for (key, change) in
+                [((ending, entrance), -cost), ((ending, other), cost), ((to, other), -cost), ((to, entrance), cost)]
+            {
+                *endings.entry(key).or_default() += change;
+            }
+        }
+        if endings[&(ending, entrance)] == 0 && offered > 0 {
+            endings.remove(&(ending, entrance));
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Charges the cost of folded functions to the lines that call them.
+
+use foldhash::HashMap;
+
+use super::handover::{Entrance, Handover};
+use super::stays;
+use crate::graph::flow::Shares;
+use crate::model::{CallSite, Cost, Measurements, RecordId, Site, Table};
+use crate::profile::{FunctionId, Profile};
+
+/// A function, or one inlined copy of it. Its lines are booked under any one of its records.
+type Code = (FunctionId, u32);
+
+/// The lines of one piece of code that call another, each with its cost.
+type CallingLines<'a> = Vec<(Site, &'a [Cost])>;
+
+pub(super) fn move_to_callers(profile: &Profile, hosts: &[RecordId], handover: &Handover, figures: &mut Measurements) {
+    let measured = profile.measurements();
+    if measured.sites.is_empty() && measured.call_sites.is_empty() {
+        return;
+    }
+    let code =
+        |record: RecordId| -> Code { (profile.record(record).function, profile.record(record).instance.place()) };
+    let mut staying = HashMap::default();
+    for record in (0..hosts.len()).map(RecordId::new).filter(|&record| stays(hosts, record)) {
+        staying.entry(code(record)).or_insert(record);
+    }
+    let booked = |record: RecordId| staying.get(&code(record)).copied();
+    for row in measured.sites.rows() {
+        if let Some(record) = booked(row.key.record) {
+            figures.sites.append(Site { record, ..row.key }, 0, row.costs);
+        }
+    }
+    let mut calling = HashMap::<(Code, Code), CallingLines>::default();
+    for row in measured.call_sites.rows() {
+        let Some(record) = booked(row.key.site.record) else { continue };
+        let site = Site { record, ..row.key.site };
+        match booked(row.key.callee) {
+            Some(callee) => figures.call_sites.append(CallSite { site, callee, ..row.key }, row.count, row.costs),
+            None => calling.entry((code(record), code(row.key.callee))).or_default().push((site, row.costs)),
+        }
+    }
+
+    let mut costs = vec![0; measured.own.width()];
+    let mut divide = |entrance: Entrance, count: u64, amounts: &[Cost], take: &mut dyn FnMut(Site, u64, &[Cost])| {
+        let Some(lines) = calling.get(&(code(entrance.caller), code(entrance.folded))) else {
+            let (record, function) = (entrance.caller, profile.record(entrance.caller).function);
+            return take(Site { record, file: profile.function(function).file, line: 0, address: 0 }, count, amounts);
+        };
+        // A line's weight is at least 1, so that what cost nothing in an event still goes somewhere.
+        let all = |event: usize| lines.iter().map(|(_, costs)| costs[event].max(1)).sum();
+        let mut counts = Shares::new(count.into(), all(0));
+        let mut shares =
+            Vec::from_iter(amounts.iter().enumerate().map(|(event, it)| Shares::new(it.abs(), all(event))));
+        for &(site, weights) in lines {
+            for (event, cost) in costs.iter_mut().enumerate() {
+                *cost = amounts[event].signum() * shares[event].next(weights[event].max(1));
+            }
+            take(site, counts.next(weights[0].max(1)) as u64, &costs);
+        }
+    };
+    // The contexts of one piece of code are added up first, so that its lines are divided once and exactly.
+    let mut first = HashMap::default();
+    let mut same_code = |it: Entrance| *first.entry((code(it.caller), code(it.folded))).or_insert(it);
+    let mut absorbed = Table::new(measured.own.width());
+    handover.absorbed.rows().for_each(|row| absorbed.add(same_code(row.key), 0, row.costs));
+    let mut callbacks = Table::new(measured.own.width());
+    for row in handover.callbacks.rows() {
+        callbacks.add((same_code(row.key.0), booked(row.key.1).unwrap_or(row.key.1)), row.count, row.costs);
+    }
+    for row in absorbed.rows() {
+        divide(row.key, 0, row.costs, &mut |site, _, costs| figures.sites.append(site, 0, costs));
+    }
+    for row in callbacks.rows() {
+        let (entrance, callee) = row.key;
+        divide(entrance, row.count, row.costs, &mut |site, count, costs| {
+            figures.call_sites.append(CallSite { site, callee, target: 0 }, count, costs);
+        });
+    }
+}

@@ -1,0 +1,95 @@
+//! Finds the frames whose width follows from the file, so that they are the same in every tree that fits it.
+//!
+//! A frame that holds all of a record's cost has all of that record's calls, and their costs are the widths of the
+//! frames above it. Where a record's cost is divided among several stacks, the file does not say which share made
+//! which call.
+
+use foldhash::HashMap;
+
+use super::graph::RecordGraph;
+use crate::graph::flow::{Parcel, merge_equal_labels};
+use crate::model::{ContextId, Contexts, Cost};
+
+/// How much is known of a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Certainty {
+    Guess,
+    /// Its width is known, but not how that divides.
+    Width,
+    /// Its width, its self cost and the width of each callee are known.
+    Divided,
+}
+
+pub(super) struct CertainFrame {
+    pub stack: ContextId,
+    pub certainty: Certainty,
+    /// It is not worked out for a frame that has a root above it.
+    pub width: Option<Cost>,
+}
+
+/// What is known of the frames that are no guess. Their stacks are added to the tree.
+pub(super) fn certain_frames(graph: &RecordGraph, tree: &mut Contexts) -> Vec<CertainFrame> {
+    let flow = &graph.flow;
+    // For each stack that is reached, the records that enter it.
+    let mut entering = HashMap::<ContextId, Vec<Parcel<usize>>>::default();
+    let mut below_roots = HashMap::<ContextId, Vec<ContextId>>::default();
+    for (record, &cost) in flow.as_root.iter().enumerate().filter(|&(_, &cost)| cost > 0) {
+        let mut stack = graph.recorded[record];
+        // A root's context may name callers that have no records.
+        while let Some((parent, _)) = tree.split(stack).filter(|_| !entering.contains_key(&stack)) {
+            entering.insert(stack, Vec::new());
+            below_roots.entry(parent).or_default().push(stack);
+            stack = parent;
+        }
+        entering.entry(graph.recorded[record]).or_default().push(Parcel { label: record, cost });
+    }
+
+    let mut known = Vec::new();
+    let mut pending = vec![ContextId::EMPTY];
+    while let Some(stack) = pending.pop() {
+        let mut records = entering.remove(&stack).unwrap_or_default();
+        let roots_above = below_roots.remove(&stack).unwrap_or_default();
+        let width = roots_above.is_empty().then(|| records.iter().map(|parcel| parcel.cost).sum());
+        if !is_divided(graph, &mut records) {
+            known.push(CertainFrame { stack, certainty: Certainty::Width, width });
+            continue;
+        }
+        known.push(CertainFrame { stack, certainty: Certainty::Divided, width });
+        pending.extend(roots_above);
+        for edge in records.iter().flat_map(|parcel| flow.leaving.of(parcel.label)) {
+            let call = flow.edges[edge];
+            if call.cost > 0 && !graph.recurs(call) {
+                let callee = graph.follow(edge, stack, tree);
+                let parcels = entering.entry(callee).or_insert_with(|| {
+                    pending.push(callee);
+                    Vec::new()
+                });
+                parcels.push(Parcel { label: call.to, cost: call.cost });
+            }
+        }
+    }
+    known
+}
+
+/// Whether the frame holds all of each record that makes calls. It adds the records of direct recursion.
+fn is_divided(graph: &RecordGraph, records: &mut Vec<Parcel<usize>>) -> bool {
+    let (flow, profile) = (&graph.flow, graph.profile);
+    merge_equal_labels(records);
+    let mut next = 0;
+    while let Some(&Parcel { label: record, .. }) = records.get(next) {
+        next += 1;
+        for call in flow.leaving.of(record).map(|edge| flow.edges[edge]) {
+            if call.cost > 0 && graph.recurs(call) {
+                match records.iter_mut().find(|parcel| parcel.label == call.to) {
+                    Some(parcel) => parcel.cost += call.cost,
+                    None => records.push(Parcel { label: call.to, cost: call.cost }),
+                }
+            }
+        }
+    }
+    records.iter().all(|&Parcel { label: record, cost }| {
+        let function = profile.function(profile.records()[record].function);
+        let through = flow.through(record);
+        !function.is_shared_out && (cost == through || through == flow.own[record])
+    })
+}

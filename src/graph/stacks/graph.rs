@@ -1,0 +1,138 @@
+//! The records and their calls, as the estimate of stacks needs them.
+
+use foldhash::HashMap;
+
+use super::labels::Labels;
+use crate::graph::flow::{CostFlow, FlowEdge};
+use crate::model::{ContextId, Contexts, Cost, Level, NameId};
+use crate::profile::Profile;
+
+/// A flow with a node for each record, and with its cycles.
+pub(super) struct RecordGraph<'a> {
+    pub profile: &'a Profile,
+    /// Its edges have their whole cost, so its order of the nodes does not hold along cycles.
+    pub flow: CostFlow,
+    /// For each record, whether it leads to a cycle or to recursion, where proportion alone goes wrong.
+    pub leads_to_recursion: Vec<bool>,
+    /// Each record's frame.
+    pub frames: Vec<NameId>,
+    /// Each record's stack, as far as its context tells.
+    pub recorded: Vec<ContextId>,
+    pub total: Cost,
+}
+
+/// A function whose inclusive cost the file states exactly, and which is wide enough to be seen.
+pub(super) struct KnownWidth {
+    pub frame: NameId,
+    pub cost: Cost,
+}
+
+/// Functions below this fraction of the total cannot be wrong by much.
+const SMALLEST_KNOWN_WIDTH: Cost = 250;
+
+impl<'a> RecordGraph<'a> {
+    pub fn new(profile: &'a Profile, event: usize, labels: &Labels, recorded: Vec<ContextId>) -> Self {
+        let figures = profile.measurements();
+        let edge = |row: crate::model::Row<crate::model::Call>| FlowEdge {
+            from: row.key.caller.index(),
+            to: row.key.callee.index(),
+            cost: row.costs[event],
+        };
+        let mut edges = Vec::from_iter(figures.calls.rows().map(edge));
+        if profile.has_inline_frames() {
+            bypass_inlined_recursion(profile, &mut edges);
+        }
+        let own = (0..recorded.len()).map(|record| figures.own.row(record)[event]).collect();
+        let mut circulating = vec![0; edges.len()];
+        let mut flow =
+            CostFlow::new(own, edges, |cycle, cost| cycle.iter().for_each(|&edge| circulating[edge] += cost));
+        let mut leads_to_recursion = vec![false; recorded.len()];
+        for &record in flow.order.iter().rev() {
+            leads_to_recursion[record] = flow.leaving.of(record).any(|edge| {
+                let FlowEdge { to, cost, .. } = flow.edges[edge];
+                let is_inner = profile.records()[to].level == Level::Inner && !recurs(profile, record, to);
+                circulating[edge] > 0 || cost > 0 && (is_inner || leads_to_recursion[to])
+            });
+        }
+        flow.edges.iter_mut().zip(circulating).for_each(|(edge, cost)| edge.cost += cost);
+        let frames = profile.records().iter().map(|it| labels.frame(profile.function(it.function).name)).collect();
+        Self { profile, total: flow.own.iter().sum(), flow, leads_to_recursion, frames, recorded }
+    }
+
+    /// Whether an edge is direct recursion, which stays in its frame as it does in valgrind's contexts.
+    pub fn recurs(&self, edge: FlowEdge) -> bool {
+        recurs(self.profile, edge.from, edge.to)
+    }
+
+    /// The stack at the far end of an edge.
+    pub fn follow(&self, edge: usize, stack: ContextId, tree: &mut Contexts) -> ContextId {
+        let edge = self.flow.edges[edge];
+        if self.recurs(edge) { stack } else { tree.push(stack, self.frames[edge.to]) }
+    }
+
+    /// The widest come first.
+    pub fn known_widths(&self) -> Vec<KnownWidth> {
+        let records = self.profile.records();
+        let mut costs = vec![Some(0); self.profile.functions().len()];
+        for (index, record) in records.iter().enumerate() {
+            let cost = &mut costs[record.function.index()];
+            let is_nested_twin = |edge: &FlowEdge| {
+                records[edge.to].function == record.function && records[edge.to].level != Level::Inner
+            };
+            match record.level {
+                Level::Inner => {}
+                Level::Unknown => *cost = None,
+                Level::Outermost => {
+                    let edges = self.flow.leaving.of(index).map(|edge| self.flow.edges[edge]);
+                    let calls: Cost = edges.filter(|edge| !is_nested_twin(edge)).map(|edge| edge.cost).sum();
+                    *cost = cost.map(|cost| cost + self.flow.own[index] + calls);
+                }
+            }
+        }
+        let least = (self.total / SMALLEST_KNOWN_WIDTH).max(1);
+        let cost = |record: usize| costs[records[record].function.index()].filter(|&cost| cost >= least);
+        let mut by_frame = HashMap::default();
+        for (record, cost) in (0..records.len()).filter_map(|record| Some((record, cost(record)?))) {
+            by_frame.insert(self.frames[record], (records[record].function, cost));
+        }
+        // Two functions of one name share their frames, and the file does not say how far they overlap.
+        for (record, frame) in records.iter().zip(&self.frames) {
+            if by_frame.get(frame).is_some_and(|&(function, _)| function != record.function) {
+                by_frame.remove(frame);
+            }
+        }
+        let mut known = Vec::from_iter(by_frame.into_iter().map(|(frame, (_, cost))| KnownWidth { frame, cost }));
+        known.sort_unstable_by_key(|known| (-known.cost, known.frame));
+        known
+    }
+}
+
+pub(super) fn recurs(profile: &Profile, caller: usize, callee: usize) -> bool {
+    let (caller, callee) = (profile.records()[caller], profile.records()[callee]);
+    (caller.function, caller.context) == (callee.function, callee.context)
+}
+
+/// Lets a function that calls itself from inlined code do so from its own frame, so that it stays one frame.
+fn bypass_inlined_recursion(profile: &Profile, edges: &mut [FlowEdge]) {
+    let is_inlined = |record: usize| profile.is_inlined(profile.function(profile.records()[record].function).name);
+    let mut inlined_by = vec![None; profile.records().len()];
+    for (place, edge) in edges.iter().enumerate().filter(|(_, edge)| is_inlined(edge.to)) {
+        inlined_by[edge.to].get_or_insert(place);
+    }
+    let mut chain = Vec::new();
+    for place in 0..edges.len() {
+        let FlowEdge { from: mut host, to, cost } = edges[place];
+        if profile.records()[to].level != Level::Inner {
+            continue;
+        }
+        chain.clear();
+        while let Some(edge) = inlined_by[host].filter(|_| chain.len() < crate::callgrind::limits::INLINE_DEPTH) {
+            chain.push(edge);
+            host = edges[edge].from;
+        }
+        if recurs(profile, host, to) {
+            chain.iter().for_each(|&edge| edges[edge].cost -= cost);
+            edges[place].from = host;
+        }
+    }
+}

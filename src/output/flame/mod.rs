@@ -1,0 +1,170 @@
+//! The flamegraph as SVG, drawn by inferno.
+
+mod colours;
+mod markup;
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use foldhash::{HashMap, HashSet};
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::{self, Direction};
+use markup::{Frame, LONGEST_NAME};
+
+use super::escape::printable;
+use crate::graph::Stacks;
+use crate::model::{ContextId, Cost};
+
+/// How to draw.
+#[derive(Clone, Default)]
+pub struct Options<'a> {
+    /// The heading.
+    pub title: Option<String>,
+    /// Callees first, drawn downwards.
+    pub reverse: bool,
+    /// Frames narrower than this percentage are left out. By default that is 0.01, or as much more
+    /// as keeps the file small enough for a browser.
+    pub min_width: Option<f64>,
+    /// Earlier stacks, by which frames are coloured: red where the self cost grew, blue where it shrank.
+    pub baseline: Option<&'a Stacks<'a>>,
+}
+
+/// A picture taller than this is of no use. Deeper frames count in their callers.
+pub const DEEPEST: usize = 1000;
+/// A frame of this percentage is a pixel wide after zooming in tenfold.
+const FINEST_WIDTH: f64 = 0.01;
+/// A browser takes about a second to open a picture of this many bytes.
+const SVG_BUDGET: usize = 3_000_000;
+/// inferno needs all stacks spelled out at once, so the sum of the frames' depths is limited too.
+const DEPTH_BUDGET: usize = 4_000_000;
+/// The markup around a frame's name.
+const FRAME_BYTES: usize = 230;
+
+/// Writes the flamegraph. The hot path is red, and the other frames have the colour of their origin.
+///
+/// # Errors
+///
+/// Fails if `out` does.
+pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Result<()> {
+    let positive = stacks.without_negative_costs();
+    let stacks = positive.as_ref().unwrap_or(stacks);
+    let (total, baseline) = (stacks.inclusive(ContextId::EMPTY), options.baseline.filter(|_| !options.reverse));
+    if total == 0 || total > u64::MAX.into() {
+        let text = if total == 0 { "There is no cost to draw." } else { "The costs are too large to draw." };
+        let size = r#"width="600" height="60""#;
+        return writeln!(
+            out,
+            r#"<svg xmlns="http://www.w3.org/2000/svg" {size}><text x="20" y="35">{text}</text></svg>"#
+        );
+    }
+    let mut notes = vec![if baseline.is_some() { colours::CHANGE_LEGEND } else { colours::LEGEND }.to_owned()];
+    if stacks.is_estimated() {
+        notes.push(format!("Pale: an estimate; {} of the cost is on certain stacks.", super::certain_percent(stacks)));
+    }
+    notes.extend(positive.as_ref().map(|_| "Negative costs are left out.".into()));
+
+    let mut least = ((total as f64 * options.min_width.unwrap_or(FINEST_WIDTH) / 100.0).ceil() as Cost).max(1);
+    let reversed = options.reverse.then(|| stacks.reversed(least, DEEPEST + 1));
+    let stacks = reversed.as_ref().unwrap_or(stacks);
+    if options.min_width.is_none() {
+        least = affordable_width(stacks, least);
+    }
+    let collapsed = (!options.reverse && baseline.is_none()).then(|| stacks.collapse_runtime(least)).flatten();
+    let stacks = collapsed.as_ref().unwrap_or(stacks);
+    let before = baseline.map(|old| stacks.costs_in(old.without_negative_costs().as_ref().unwrap_or(old), least));
+    let picture = Picture::new(stacks, before.as_ref(), least);
+    notes.extend(picture.frames.iter().any(|frame| frame.is_inlined).then(|| "Italic: inlined.".into()));
+    notes.extend(picture.is_cut.then(|| format!("Cut at {DEEPEST} frames.")));
+    picture.draw(options, notes.join(" "), stacks.event_name(), total, out)
+}
+
+/// The least width, from `least` up, at which the picture keeps within its budgets.
+fn affordable_width(stacks: &Stacks, least: Cost) -> Cost {
+    let mut widest = std::collections::BinaryHeap::from([(Cost::MAX, 0, ContextId::EMPTY)]);
+    let (mut bytes, mut depths) = (0, 0);
+    while let Some((width, depth, stack)) = widest.pop() {
+        let name = &stacks.name(stack).as_bytes()[..stacks.name(stack).len().min(LONGEST_NAME)];
+        bytes += FRAME_BYTES + name.len() + 4 * memchr::memchr3_iter(b'<', b'>', b'&', name).count();
+        depths += depth;
+        if bytes > SVG_BUDGET || depths > DEPTH_BUDGET {
+            return (width + 1).min(stacks.inclusive(ContextId::EMPTY));
+        }
+        let children = stacks.children(stack).map(|child| (stacks.inclusive(child), depth + 1, child));
+        widest.extend(children.filter(|&(width, depth, _)| width >= least && depth <= DEEPEST));
+    }
+    least
+}
+
+/// The frames to draw. inferno gets only their numbers, since parsing long names would be most of its work.
+struct Picture<'a> {
+    frames: Vec<Frame<'a>>,
+    /// Folded stacks of the frames' places, in drawing order.
+    folded: String,
+    is_cut: bool,
+}
+
+impl<'a> Picture<'a> {
+    fn new(stacks: &'a Stacks, before: Option<&HashMap<ContextId, Cost>>, least: Cost) -> Self {
+        let hot = HashSet::from_iter(stacks.hot_path().into_iter().take(DEEPEST));
+        let shown = |stack| stacks.children(stack).filter(move |&child| stacks.inclusive(child) >= least);
+        let old = |stack| before.and_then(|before| before.get(&stack).copied()).unwrap_or(0);
+        let mut origin = stacks.origins();
+        let mut picture = Self { frames: Vec::new(), folded: String::new(), is_cut: false };
+        let (mut line, mut starts) = (String::new(), Vec::new());
+        for (stack, depth) in stacks.walk(|stack, depth| depth <= DEEPEST && stacks.inclusive(stack) >= least) {
+            line.truncate(starts.get(depth - 1).copied().unwrap_or(line.len()));
+            starts.truncate(depth - 1);
+            starts.push(line.len());
+            line.extend([if depth > 1 { ";" } else { "" }, &markup::token(picture.frames.len())]);
+            picture.is_cut |= depth == DEEPEST && shown(stack).next().is_some();
+            // A frame shows as its own all that is not drawn above it.
+            let above = || shown(stack).filter(|_| depth < DEEPEST);
+            let own = stacks.inclusive(stack) - above().map(|child| stacks.inclusive(child)).sum::<Cost>();
+            if own > 0 {
+                _ = writeln!(picture.folded, "{line} {own}");
+            }
+            let name = stacks.name(stack);
+            picture.frames.push(Frame {
+                name,
+                cost: stacks.inclusive(stack),
+                colour: if hot.contains(&stack) { colours::hot(name) } else { colours::of_origin(origin(stack), name) },
+                is_inlined: stacks.is_inlined(stack),
+                is_guess: !stacks.is_certain(stack),
+                change: before.map(|_| own - (old(stack) - above().map(old).sum::<Cost>())),
+            });
+        }
+        let drawn: Cost = shown(ContextId::EMPTY).map(|root| stacks.inclusive(root)).sum();
+        // The roots that are too narrow to draw get one frame, so that the widths still add up.
+        if let narrow @ 1.. = stacks.inclusive(ContextId::EMPTY) - drawn {
+            _ = writeln!(picture.folded, "{} {narrow}", markup::token(picture.frames.len()));
+            picture.frames.push(Frame::neutral("(narrow frames)", narrow));
+        }
+        colours::colour_changes(&mut picture.frames);
+        picture
+    }
+
+    fn draw(&self, options: &Options, notes: String, event: &str, total: Cost, out: &mut dyn Write) -> io::Result<()> {
+        let mut palette = PaletteMap::default();
+        palette.insert("", colours::NEUTRAL);
+        for (place, frame) in self.frames.iter().enumerate() {
+            palette.insert(markup::token(place), frame.colour);
+        }
+        let mut drawing = flamegraph::Options::default();
+        drawing.title = printable(options.title.as_deref().unwrap_or("Flame Graph")).into();
+        drawing.subtitle = Some(notes);
+        drawing.min_width = 0.0;
+        drawing.no_sort = true;
+        drawing.direction = if options.reverse { Direction::Inverted } else { Direction::Straight };
+        // A frame that did not change is white, so a comparison needs a darker background.
+        let background = if options.baseline.is_some() {
+            Color { r: 214, g: 214, b: 210 }
+        } else {
+            Color { r: 250, g: 250, b: 247 }
+        };
+        drawing.bgcolors = Some(BackgroundColor::Flat(background));
+        drawing.palette_map = Some(&mut palette);
+        let mut svg = Vec::new();
+        flamegraph::from_lines(&mut drawing, self.folded.lines(), &mut svg)?;
+        markup::write_with_names(&String::from_utf8_lossy(&svg), &self.frames, event, total, out)
+    }
+}

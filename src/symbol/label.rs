@@ -1,0 +1,82 @@
+//! The few words by which a function is told from others at a glance.
+
+use std::borrow::Cow;
+
+use super::brackets::outside_brackets;
+use super::outline::{ANY_TYPE, Outline};
+use super::qualified::CppName;
+
+/// The telling end of a demangled name: `String::clone` for `<alloc::string::String as core::clone::Clone>::clone`.
+pub fn label(name: &str) -> Cow<'_, str> {
+    let is_cpp = name.ends_with([')', ']', '&']) || name.ends_with(" const") || name.contains("operator");
+    let label = match script_label(name) {
+        Some(function) => return function.into(),
+        None if name.starts_with("(below") || name.contains('/') || !name.contains([':', '<', '(']) => {
+            return name.into();
+        }
+        None if is_cpp => cpp_label(name),
+        None => rust_label(name),
+    };
+    if label.is_empty() { name.into() } else { label.into() }
+}
+
+/// V8 writes `JS:*name script:line:column`, where the sign tells how far the function was optimised.
+fn script_label(name: &str) -> Option<&str> {
+    let rest =
+        ["JS:", "LazyCompile:", "Function:", "Script:", "Eval:"].iter().find_map(|kind| name.strip_prefix(kind))?;
+    let (function, place) = rest.trim_start_matches(['*', '~', '^', '+']).rsplit_once(' ')?;
+    Some(if function.is_empty() { super::base_name(place) } else { function })
+}
+
+fn cpp_label(name: &str) -> String {
+    let parts = CppName::of(name);
+    let scope = &name[parts.start..parts.last_segment];
+    let scope = String::from_iter(outside_brackets(scope).map(|stretch| &scope[stretch]));
+    let class = scope.rsplit("::").find(|segment| !segment.is_empty() && !segment.starts_with("__"));
+    let function = super::untemplated(&name[parts.last_segment..parts.end]);
+    let function = function.split("[abi:").next().unwrap_or(function).trim_end();
+    let lambda = if name[parts.end..].contains("::{lambda") { "::{lambda}" } else { "" };
+    match class {
+        Some(class) => format!("{class}::{function}{lambda}"),
+        None => format!("{function}{lambda}"),
+    }
+}
+
+fn rust_label(name: &str) -> String {
+    let Outline { of_type, of_trait, path } = Outline::new(name);
+    let last = |path: &str| path.rsplit("::").next().unwrap_or_default().to_owned();
+    let mut segments = Vec::from_iter(path.split("::").filter(|segment| !segment.is_empty()));
+    let is_closure = segments.last() == Some(&"{}");
+    segments.retain(|&segment| segment != "{}" && segment != ANY_TYPE);
+    let function = segments.pop().unwrap_or_default();
+    let of_type = of_type.filter(|path| path != ANY_TYPE);
+    // A module says little, but a type does. C++ without parameters comes here too, and its classes have any case.
+    let scope = segments.pop().filter(|scope| scope.starts_with(char::is_uppercase) || function.len() <= "clone".len());
+    let label = match (of_type, of_trait) {
+        (Some(dropped), None) => format!("{function}<{}>", last(&dropped)),
+        (Some(scope), _) | (None, Some(scope)) => format!("{}::{function}", last(&scope)),
+        (None, None) => scope.map_or(function.into(), |scope| format!("{scope}::{function}")),
+    };
+    if is_closure { label + "::{closure}" } else { label }
+}
+
+#[test]
+fn a_label_keeps_the_telling_end() {
+    for (name, short) in [
+        ("<alloc::string::String as core::clone::Clone>::clone", "String::clone"),
+        ("<&T as core::fmt::Display>::fmt", "Display::fmt"),
+        ("<app::Router<u8>>::count::<u16>", "Router::count"),
+        ("app::stats::by_user::{{closure}}", "by_user::{closure}"),
+        ("core::ptr::drop_in_place<alloc::vec::Vec<u8>>", "drop_in_place<Vec>"),
+        ("void std::vector<a::B, std::allocator<a::B> >::push_back<int>(a::B const&)", "vector::push_back"),
+        ("(anonymous namespace)::total[abi:cxx11](int)", "total"),
+        ("shop::sum(int)::{lambda(int)#1}::operator()(int) const", "shop::sum::{lambda}"),
+        ("Money::operator<(Money const&) const", "Money::operator<"),
+        ("JS:*sumTo /app/sum.js:1:15", "sumTo"),
+        ("php::array_map", "array_map"),
+        ("Page->title", "Page->title"),
+        ("(below main)", "(below main)"),
+    ] {
+        assert_eq!(label(name), short);
+    }
+}
