@@ -63,6 +63,9 @@ pub mod optimize;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod paths;
+#[cfg(all(target_os = "linux", feature = "cli"))]
+#[doc(hidden)]
+pub mod rebuild;
 #[cfg(all(unix, feature = "cli"))]
 #[doc(hidden)]
 pub mod record;

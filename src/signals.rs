@@ -12,11 +12,14 @@ use tempfile::NamedTempFile;
 struct State {
     is_listening: bool,
     temporary_files: Vec<PathBuf>,
+    /// The job of each [`Cleanup`] so far, until it is done.
+    cleanups: Vec<Option<Box<dyn FnOnce() + Send>>>,
     /// The signals that nobody has asked for yet. This is `None` without a shield.
     caught: Option<Vec<i32>>,
 }
 
-static STATE: Mutex<State> = Mutex::new(State { is_listening: false, temporary_files: Vec::new(), caught: None });
+static STATE: Mutex<State> =
+    Mutex::new(State { is_listening: false, temporary_files: Vec::new(), cleanups: Vec::new(), caught: None });
 
 fn state() -> MutexGuard<'static, State> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
@@ -53,6 +56,7 @@ fn listen() -> io::Result<()> {
             for path in &state.temporary_files {
                 _ = std::fs::remove_file(path);
             }
+            state.cleanups.drain(..).rev().flatten().for_each(|job| job());
             _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     })?;
@@ -65,6 +69,33 @@ pub fn temporary_file(folder: &Path) -> io::Result<NamedTempFile> {
     let file = tempfile::Builder::new().prefix(".regrind").make_in(folder, |path| std::fs::File::create_new(path))?;
     state.temporary_files.push(file.path().into());
     Ok(file)
+}
+
+/// A job that is done when this is dropped, or when a signal ends the process.
+pub struct Cleanup(usize);
+
+impl Cleanup {
+    /// The job must not use this module.
+    pub fn new(job: impl FnOnce() + Send + 'static) -> io::Result<Self> {
+        let mut state = listening()?;
+        state.cleanups.push(Some(Box::new(job)));
+        Ok(Self(state.cleanups.len() - 1))
+    }
+}
+
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        let mut state = state();
+        if let Some(job) = state.cleanups.get_mut(self.0).and_then(Option::take) {
+            job();
+        }
+    }
+}
+
+/// Does a short job that no [`Cleanup`] may see half done. The job must not use this module.
+pub fn uninterrupted<T>(job: impl FnOnce() -> T) -> T {
+    let _state = state();
+    job()
 }
 
 /// Keeps the process alive through SIGINT, SIGQUIT, SIGTERM and SIGHUP. There is one at a time.

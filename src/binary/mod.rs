@@ -29,8 +29,8 @@ pub use code::{Disassembly, Exit, FunctionParts, Instruction, Reference, Referen
 pub(crate) use dwarf::{ExceptionTables, Inlined, LandingPad};
 pub(crate) use elf::Linkage;
 pub use elf::{
-    AddressMap, Alias, Architecture, Binary, Binding, Linker, MappedBlock, Section, SectionKind, Symbol, SymbolId,
-    Toolchain, code_size,
+    AddressMap, Alias, Architecture, Binary, Binding, LinkedFile, Linker, MappedBlock, Section, SectionKind, Symbol,
+    SymbolId, Toolchain,
 };
 pub use error::Error;
 pub use input_sections::{InputSection, InputSectionId, InputSections, text_sections};

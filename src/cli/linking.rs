@@ -1,20 +1,18 @@
 //! Writes a file for a linker, and says how to link with it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use regrind::binary::{Binary, Execution, InputSections, Linker, Toolchain};
-use regrind::optimize::linker::{Fit, Format, OutputFile, cargo_rustc, shell_word};
+use regrind::optimize::linker::{Fit, Format, OutputFile, cargo_rustc, shared_sections_warning, shell_word};
 use regrind::optimize::order::file::Order;
 
 use super::destination::{Destination, replace};
-use super::messages;
+use super::{REJECTED, messages, percentage};
 
 /// What a layout of both code and data asks of the compiler.
 pub const WITH_SECTIONS: &str = "compile C and C++ with -ffunction-sections -fdata-sections, and ";
-
-/// More of the hot code than this in shared sections is worth a warning. Every program has a little.
-const NOTABLE_SHARING: f64 = 0.1;
 
 /// Refuses a format whose linker could not link the binary's objects.
 pub fn require_linkable(format: Format, binary: &Binary) -> Result<()> {
@@ -26,18 +24,8 @@ pub fn require_linkable(format: Format, binary: &Binary) -> Result<()> {
     Ok(())
 }
 
-/// Warns of code that a linker cannot move function by function.
 pub fn warn_of_shared_sections(binary: &Binary, execution: &Execution, inputs: &InputSections) {
-    let shared = inputs.shared_fraction(execution);
-    if shared > NOTABLE_SHARING {
-        let on_link_line = if binary.has_gcc_lto() { ", under gcc's LTO on the link line too," } else { "" };
-        messages::warning(&format!(
-            "{:.0}% of the code that ran was compiled without -ffunction-sections, so a linker moves it only with the \
-             rest of its object file, and a list of function sections not at all; add that flag{on_link_line} and \
-             profile the new build",
-            100.0 * shared
-        ));
-    }
+    shared_sections_warning(binary, execution, inputs).iter().for_each(|warning| messages::warning(warning));
 }
 
 pub fn write(order: &Order, format: Format, binary: Option<&Binary>, destination: &Destination) -> Result<()> {
@@ -114,21 +102,41 @@ fn advise(compile: &str, cc: &str, rustc: &str, binary: Option<&Binary>) {
     messages::note(&format!("{compile}link with one of\n  cc ... {cc}\n  {cargo} {rustc}"));
 }
 
-/// How much of the script, order or folder at `path` still fits.
-pub fn fit(path: &Path, binary: &Binary, execution: &Execution, inputs: &InputSections) -> Result<String> {
+/// How much of the script, order or folder at `path` still fits, and the file that was read for it.
+pub fn fit(path: &Path, binary: &Binary, execution: &Execution, inputs: &InputSections) -> Result<(PathBuf, Fit)> {
     let path = if path.is_dir() { path.join("order.txt") } else { path.into() };
     let text = regrind::text::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(format!("{}: {}", path.display(), Fit::of(&text, binary, execution, inputs)))
+    Ok((path, Fit::of(&text, binary, execution, inputs)))
 }
 
-pub fn check(
-    path: &Path,
-    binary: &Binary,
-    execution: &Execution,
-    inputs: &InputSections,
-    to: &Destination,
-) -> Result<()> {
-    to.refuse_replacing([path])?;
-    let fit = fit(path, binary, execution, inputs)?;
-    to.write(|out| writeln!(out, "{fit}"))
+/// The flags that check an old layout.
+#[derive(clap::Args)]
+pub struct Check {
+    /// Write nothing, but say how much of this script, order or folder still fits
+    #[arg(long, value_name = "PATH", requires = "binary")]
+    check: Option<PathBuf>,
+    /// With --check, fail if that covers less of the code that ran
+    #[arg(long, value_name = "PERCENT", requires = "check", value_parser = percentage)]
+    min_fit: Option<f64>,
+}
+
+impl Check {
+    /// `None` without `--check`.
+    pub fn run(
+        &self,
+        binary: &Binary,
+        execution: &Execution,
+        inputs: &InputSections,
+        to: &Destination,
+    ) -> Result<Option<ExitCode>> {
+        let Some(path) = &self.check else { return Ok(None) };
+        to.refuse_replacing([path.as_path()])?;
+        let (path, fit) = fit(path, binary, execution, inputs)?;
+        to.write(|out| writeln!(out, "{}: {fit}", path.display()))?;
+        if let Some(needed) = self.min_fit.filter(|&needed| fit.covered_percent() < needed) {
+            messages::error(&format!("{} is stale: it has to cover {needed}% of the code that ran", path.display()));
+            return Ok(Some(REJECTED.into()));
+        }
+        Ok(Some(ExitCode::SUCCESS))
+    }
 }

@@ -61,8 +61,7 @@ impl Matching {
         destination: &Destination,
     ) -> Result<Matched> {
         destination.refuse_replacing([binary.path()])?;
-        let profile =
-            weighting.read(source, Needs { detail: Detail::Instructions, ..Needs::default() }, destination)?;
+        let profile = read_for_binary(source, weighting, destination)?;
         let options = MatchOptions {
             min_match: self.min_match.map_or(MatchOptions::default().min_match, |percent| percent / 100.0),
             objects: source.select.objects(profile)?.map(FromIterator::from_iter),
@@ -77,4 +76,9 @@ impl Matching {
         messages::note(&execution.coverage.to_string());
         Ok(Matched { profile, binary, execution })
     }
+}
+
+/// Reads the profiles with the detail that matching them to a binary can use.
+pub fn read_for_binary(source: &Source, weighting: &Weighting, destination: &Destination) -> Result<&'static Profile> {
+    weighting.read(source, Needs { detail: Detail::Instructions, ..Needs::default() }, destination)
 }

@@ -40,10 +40,18 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    if let Some(outcome) = regrind::rebuild::shim::run() {
+        return exit_status(outcome);
+    }
     let arguments = Cli::command().get_matches_from(commands::arguments());
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     destination::guard_arguments(&arguments);
-    match cli.command.run() {
+    exit_status(cli.command.run())
+}
+
+fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
+    match outcome {
         Ok(status) => status,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

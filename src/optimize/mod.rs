@@ -8,7 +8,7 @@ pub mod linker;
 pub mod mark_hot;
 pub mod order;
 pub mod pack;
-mod shell;
+pub(crate) mod shell;
 pub mod trim;
 pub mod weighting;
 

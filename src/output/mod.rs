@@ -2,7 +2,7 @@
 
 mod escape;
 pub mod folded;
-mod numbers;
+pub(crate) mod numbers;
 
 #[cfg(feature = "pictures")]
 pub mod dot;

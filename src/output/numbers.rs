@@ -7,7 +7,7 @@ pub(super) fn percent(part: Cost, whole: Cost) -> f64 {
 }
 
 /// `1234567` as `1,234,567`.
-pub(super) fn grouped(value: Cost) -> String {
+pub(crate) fn grouped(value: Cost) -> String {
     let digits = value.unsigned_abs().to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     format!("{}{}", if value < 0 { "-" } else { "" }, groups.join(","))

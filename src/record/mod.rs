@@ -14,7 +14,7 @@ mod valgrind;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 pub use diagnosis::Failure;
@@ -120,9 +120,7 @@ impl Options {
     /// The file that runs, found as a shell would find it.
     pub fn program_path(&self) -> PathBuf {
         let name = Path::new(&self.program);
-        let folders = std::env::var_os("PATH").unwrap_or_default();
-        let found = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
-        found.filter(|_| name.components().count() == 1).unwrap_or_else(|| name.into())
+        crate::paths::find_program(name).filter(|_| name.components().count() == 1).unwrap_or_else(|| name.into())
     }
 
     /// Whether whole stacks are asked of a program with so much code that they take minutes and gigabytes.
@@ -133,11 +131,19 @@ impl Options {
 
 /// Runs the program to its end. Signals are passed on to it meanwhile, so that a run that is stopped keeps its profile.
 pub fn record(options: &Options) -> Result<Recording, Error> {
+    record_with(options, |_| Ok(()))
+}
+
+/// The same, where `prepare` may give valgrind, and so the program, other streams or variables.
+pub fn record_with(
+    options: &Options,
+    prepare: impl FnOnce(&mut Command) -> io::Result<()>,
+) -> Result<Recording, Error> {
     let mut output = Output::new(options)?;
     output.refuse_inputs()?;
     let shield = Shield::raise().map_err(Error::Run)?;
     let mut scratch = Scratch::create(output.folder())?;
-    let mut child = valgrind::spawn(options, &scratch)?;
+    let mut child = valgrind::spawn(options, &scratch, prepare)?;
     let status = wait_for_program(&mut child, &mut scratch, &shield).map_err(Error::Run)?;
     let running = wait_for_children(&mut scratch, &shield, Some(Instant::now() + GRACE));
     let log = scratch.log();

@@ -26,7 +26,11 @@ pub(super) fn works(command: &mut Command) -> bool {
     command.output().is_ok_and(|output| output.status.success())
 }
 
-pub(super) fn spawn(options: &Options, scratch: &Scratch) -> Result<Child, Error> {
+pub(super) fn spawn(
+    options: &Options,
+    scratch: &Scratch,
+    prepare: impl FnOnce(&mut Command) -> std::io::Result<()>,
+) -> Result<Child, Error> {
     if options.flags().any(|flag| flag.starts_with("--callgrind-out-file")) {
         return Err(Error::OutFileFlag);
     }
@@ -44,6 +48,7 @@ pub(super) fn spawn(options: &Options, scratch: &Scratch) -> Result<Child, Error
     // Valgrind empties a combined file at each exec, so dumps are combined afterwards.
     command.args(["--combine-dumps=no", &format!("--callgrind-out-file={folder}/%p")]);
     command.arg("--").arg(&options.program).args(&options.arguments);
+    prepare(&mut command).map_err(Error::Run)?;
     command.spawn().map_err(|error| match error.kind() {
         ErrorKind::NotFound => Error::NoValgrind,
         _ => Error::Run(error),

@@ -24,6 +24,8 @@ mod many_inputs;
 #[cfg(target_os = "linux")]
 mod mark_hot;
 mod merge;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod optimize;
 mod order;
 #[cfg(target_os = "linux")]
 mod order_linkers;

@@ -4,7 +4,8 @@ use object::LittleEndian;
 use object::elf::{R_AARCH64_RELATIVE, R_X86_64_RELATIVE};
 
 use super::{Reference, ReferenceKind, aarch64, x86_64};
-use crate::binary::{Architecture, Binary, Section, SymbolId};
+use crate::binary::elf::DataSymbol;
+use crate::binary::{Architecture, Binary, Section, SymbolId, within};
 
 impl Binary {
     /// Reports the references in a symbol's code, by rising address.
@@ -30,6 +31,21 @@ impl Binary {
         self.relocations().map(|entry| entry.r_offset.get(LittleEndian))
     }
 
+    /// Whether a variable holds addresses from the middle of a function, as the table of a computed goto does. The
+    /// table of a `switch` does not count, since it has no name.
+    pub fn has_label_tables(&self) -> bool {
+        let labels = Vec::from_iter(self.pointers().into_iter().filter(|pointer| self.is_inside_function(pointer.to)));
+        let has_labels = |table: &DataSymbol| {
+            !within(&labels, table.address..table.address + table.size, |label| label.from).is_empty()
+        };
+        self.data_symbols().iter().any(has_labels)
+    }
+
+    /// Whether an address is in a function, and not its start.
+    pub(crate) fn is_inside_function(&self, address: u64) -> bool {
+        self.symbol_at(address).is_some_and(|id| self.symbol(id).address != address)
+    }
+
     /// The words of data that point into the binary, by rising address.
     pub fn pointers(&self) -> Vec<Reference> {
         let pointer = |from, to| Reference { from, to, kind: ReferenceKind::Address };
@@ -41,7 +57,7 @@ impl Binary {
             .map(|entry| pointer(entry.r_offset.get(LittleEndian), entry.r_addend.get(LittleEndian).cast_unsigned()))
             .collect();
         // Without a relocation that has its own addend, the pointer is in place.
-        let in_place = !self.is_pie() || self.sections().iter().any(|section| section.name == ".relr.dyn");
+        let in_place = !self.is_pie() || self.has_packed_relocations();
         let holds_pointers = |section: &&Section| {
             section.name.starts_with(".data")
                 // A program names its own sections without a dot, as glibc does for the methods of streams.

@@ -1,8 +1,8 @@
 //! A linked ELF file and its sections.
 
 mod address_map;
-mod code_size;
 mod linkage;
+mod linked_file;
 mod sections;
 mod symbol_table;
 mod symbols;
@@ -15,9 +15,9 @@ use object::elf::Rela64;
 use object::{LittleEndian, Object, ObjectKind, ObjectSegment};
 
 pub use address_map::{AddressMap, MappedBlock};
-pub use code_size::code_size;
-pub(super) use code_size::executable_bytes;
+pub(super) use linked_file::executable_bytes;
 pub(crate) use linkage::Linkage;
+pub use linked_file::LinkedFile;
 pub(super) use sections::Elf;
 pub use sections::{Section, SectionKind};
 pub use symbol_table::{Alias, Binding, Symbol, SymbolId};
@@ -122,6 +122,16 @@ impl Binary {
     /// Whether it was linked with `--emit-relocs`, which lets a tool move its functions.
     pub fn has_code_relocations(&self) -> bool {
         Elf::parse(self.data()).is_ok_and(|file| file.section_by_name(".rela.text").is_some())
+    }
+
+    /// Whether it was linked with `-z pack-relative-relocs`.
+    pub fn has_packed_relocations(&self) -> bool {
+        self.sections.iter().any(|section| section.name == ".relr.dyn")
+    }
+
+    /// The bytes in its executable sections.
+    pub fn code_size(&self) -> u64 {
+        Elf::parse(self.data()).map_or(0, |file| executable_bytes(&file))
     }
 
     /// The whole file.

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::profile::FunctionId;
+
 /// How a function was matched, from the surest way to the loosest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Method {
@@ -37,6 +39,8 @@ pub struct Coverage {
     pub matched_functions: usize,
     /// How many functions were looked for.
     pub total_functions: usize,
+    /// The functions that were looked for and not found.
+    pub missing: Vec<FunctionId>,
     /// The profiled objects that were taken for the binary.
     pub objects: Vec<String>,
     /// Whether the profile has addresses, and they are those of another build.
@@ -53,6 +57,7 @@ impl Coverage {
             total_cost: 0,
             matched_functions: 0,
             total_functions: 0,
+            missing: Vec::new(),
             objects: Vec::new(),
             other_build: false,
             notes: Vec::new(),
@@ -68,13 +73,15 @@ impl Coverage {
     }
 
     /// Counts one function.
-    pub(super) fn count(&mut self, cost: u64, method: Option<Method>) {
+    pub(super) fn count(&mut self, function: FunctionId, cost: u64, method: Option<Method>) {
         self.total_cost = self.total_cost.saturating_add(cost);
         self.total_functions += 1;
         if let Some(method) = method {
             self.matched_cost = self.matched_cost.saturating_add(cost);
             self.matched_functions += 1;
             self.method = self.method.max(method);
+        } else {
+            self.missing.push(function);
         }
     }
 }

@@ -79,8 +79,12 @@ impl Matcher<'_> {
 
     fn coverage(&self, functions: &[FunctionId], found: &[Option<Found>]) -> Coverage {
         let mut coverage = Coverage::empty();
-        for function in functions.iter().map(|function| function.index()) {
-            coverage.count(self.costs[function], found[function].as_ref().map(|found| found.method));
+        for &function in functions {
+            coverage.count(
+                function,
+                self.costs[function.index()],
+                found[function.index()].as_ref().map(|found| found.method),
+            );
         }
         coverage
     }
@@ -183,9 +187,11 @@ impl Matcher<'_> {
             let (cost, method) =
                 (self.costs[function.index()], found[function.index()].as_ref().map(|found| found.method));
             match self.owners.of(function, method.is_some()) {
-                Ownership::Harness => harness.count(cost, method),
-                Ownership::Common => all.count(cost, method),
-                Ownership::Own => [&mut all, &mut own].into_iter().for_each(|coverage| coverage.count(cost, method)),
+                Ownership::Harness => harness.count(function, cost, method),
+                Ownership::Common => all.count(function, cost, method),
+                Ownership::Own => {
+                    [&mut all, &mut own].into_iter().for_each(|coverage| coverage.count(function, cost, method))
+                }
             }
         }
         all.objects = self.paths(objects);

@@ -9,6 +9,8 @@ mod hot_path;
 mod manual;
 mod mark_hot;
 mod merge;
+#[cfg(target_os = "linux")]
+mod optimize;
 mod order;
 mod pack;
 mod parts;
@@ -35,6 +37,8 @@ pub enum Command {
     Annotate(annotate::Annotate),
     Diff(diff::Diff),
     Merge(merge::Merge),
+    #[cfg(target_os = "linux")]
+    Optimize(optimize::Optimize),
     Order(order::Order),
     Pack(pack::Pack),
     MarkHot(mark_hot::MarkHot),
@@ -67,8 +71,10 @@ impl Command {
             Self::HotPath(command) => command.run()?,
             Self::Flame(command) => command.run()?,
             Self::Merge(command) => command.run()?,
-            Self::Order(command) => command.run()?,
-            Self::Pack(command) => command.run()?,
+            #[cfg(target_os = "linux")]
+            Self::Optimize(command) => return command.run(),
+            Self::Order(command) => return command.run(),
+            Self::Pack(command) => return command.run(),
             Self::MarkHot(command) => command.run()?,
             Self::Blocks(command) => return command.run(),
             Self::Trim(command) => return command.run(),

@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -29,9 +30,8 @@ pub struct Order {
     /// The map of the binary's link (-Wl,-Map=FILE), which tells exactly what a linker can move
     #[arg(short, long, value_name = "FILE", requires = "binary")]
     map: Option<PathBuf>,
-    /// Write no order, but say how much of this one still fits
-    #[arg(long, value_name = "FILE", requires = "binary")]
-    check: Option<PathBuf>,
+    #[command(flatten)]
+    check: linking::Check,
     #[command(flatten)]
     limit: Limit,
     #[command(flatten)]
@@ -81,21 +81,21 @@ pub enum Algorithm {
 }
 
 impl Order {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<ExitCode> {
         let is_rows = matches!(self.output(), Output::Rows(_));
         ensure!(is_rows || self.limit.limit.unwrap_or(0) == 0, "--limit is for table, json and csv");
         self.destination.refuse_replacing(self.map.as_deref())?;
         match self.matching.read(&self.source, &self.weighting, &self.destination)? {
             Some(matched) => self.order_symbols(&matched),
-            None => self.order_functions(),
+            None => self.order_functions().map(|()| ExitCode::SUCCESS),
         }
     }
 
-    fn order_symbols(&self, Matched { profile, binary, execution }: &Matched) -> Result<()> {
+    fn order_symbols(&self, Matched { profile, binary, execution }: &Matched) -> Result<ExitCode> {
         let map = self.map.as_ref().map(LinkMap::open).transpose()?;
         let inputs = InputSections::new(binary, map.as_ref())?;
-        if let Some(old) = &self.check {
-            return linking::check(old, binary, execution, &inputs, &self.destination);
+        if let Some(status) = self.check.run(binary, execution, &inputs, &self.destination)? {
+            return Ok(status);
         }
         linking::warn_of_shared_sections(binary, execution, &inputs);
         if !execution.shows_start_up(binary) {
@@ -116,7 +116,8 @@ impl Order {
                 let order = order::file::Order::of_symbols(binary, execution, &symbols);
                 linking::write(&order, format, Some(binary), &self.destination)
             }
-        }
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 
     fn order_functions(&self) -> Result<()> {

@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -40,9 +41,8 @@ pub struct Pack {
     /// How to order the hot functions
     #[arg(short, long, value_enum, default_value = "c3")]
     algorithm: Algorithm,
-    /// Write nothing, but say how much of this script, order or folder still fits
-    #[arg(long, value_name = "PATH")]
-    check: Option<PathBuf>,
+    #[command(flatten)]
+    check: linking::Check,
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
@@ -62,15 +62,15 @@ enum PackFormat {
 }
 
 impl Pack {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<ExitCode> {
         ensure!(!self.split_text || self.format == PackFormat::Script, "--split-text is for --format script");
         self.destination.refuse_replacing(self.map.as_deref())?;
         let Matched { binary, execution, .. } =
             &self.matching.require(&self.source, &self.weighting, &self.destination)?;
         let map = self.map.as_ref().map(LinkMap::open).transpose()?;
         let inputs = InputSections::new(binary, map.as_ref())?;
-        if let Some(old) = &self.check {
-            return linking::check(old, binary, execution, &inputs, &self.destination);
+        if let Some(status) = self.check.run(binary, execution, &inputs, &self.destination)? {
+            return Ok(status);
         }
         if self.format == PackFormat::Lld {
             linking::require_linkable(linker::Format::Lld, binary)?;
@@ -85,8 +85,8 @@ impl Pack {
         views::residency(&packing.residency).write(Format::Table { width: None }, &mut std::io::stderr())?;
         packing.warnings.iter().for_each(|warning| messages::warning(warning));
         let old = self.destination.path().filter(|path| path.is_file() || path.is_dir());
-        if let Some(Ok(fit)) = old.map(|old| linking::fit(old, binary, execution, &inputs)) {
-            messages::note(&format!("replacing {fit}"));
+        if let Some(Ok((path, fit))) = old.map(|old| linking::fit(old, binary, execution, &inputs)) {
+            messages::note(&format!("replacing {}: {fit}", path.display()));
         }
         match self.format {
             PackFormat::Script => linking::write_text(
@@ -99,6 +99,7 @@ impl Pack {
             PackFormat::Lld => linking::write_folder(&self.destination, linking::WITH_SECTIONS, binary, |folder| {
                 pack::lld_files(binary, &packing, folder)
             }),
-        }
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 }

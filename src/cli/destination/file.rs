@@ -21,6 +21,22 @@ pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// The copy gets the program's permissions, whatever an earlier file had.
+#[cfg(target_os = "linux")]
+pub fn write_program(path: &Path, program: &Path) -> Result<()> {
+    let target = match Target::of(path)? {
+        Target::Path(target) if !target.exists() || target.is_file() => target,
+        _ => return write(path, |out| out.write_all(&fs::read(program)?)),
+    };
+    let copy = || {
+        let mut file = signals::temporary_file(folder_of(&target))?;
+        file.as_file().set_permissions(fs::metadata(program)?.permissions())?;
+        regrind::rebuild::copy_program(program, file.as_file_mut())?;
+        file.persist(&target).map(drop).map_err(|error| error.error)
+    };
+    copy().with_context(|| format!("cannot write {}", path.display()))
+}
+
 fn write_and_rename(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut file = signals::temporary_file(folder_of(path))?;
     if let Ok(existing) = fs::metadata(path) {

@@ -74,6 +74,14 @@ impl Destination {
         }
     }
 
+    /// Puts a copy of an executable at the path.
+    #[cfg(target_os = "linux")]
+    pub fn write_program(&self, program: &Path) -> Result<()> {
+        let path = self.path().context("a binary needs a file")?;
+        inputs::refuse(path)?;
+        file::write_program(path, program)
+    }
+
     /// Takes the colours out unless a terminal wants them.
     pub fn write_coloured(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let is_wanted = self.path().is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;

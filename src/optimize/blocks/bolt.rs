@@ -10,6 +10,15 @@ use crate::optimize::Error;
 use crate::optimize::blocks::Branches;
 use crate::optimize::linker::shell_word;
 
+/// The options with which BOLT lays out blocks, and moves those that never ran away.
+pub const BLOCK_OPTIONS: [&str; 3] = ["-reorder-blocks=ext-tsp", "-split-functions", "-split-all-cold"];
+/// The option with which it also orders functions.
+pub const FUNCTION_OPTION: &str = "-reorder-functions=cdsort";
+
+/// Without this option, BOLT leaves the blocks of a function with a computed goto as they are. That is usually the
+/// hottest function of an interpreter.
+pub const COMPUTED_GOTO_OPTION: &str = "-strict";
+
 const OUTSIDE: &str = "0 [unknown] 0";
 
 /// One line for each call, each jump that was taken, and each fall-through from one block to the next.
@@ -88,17 +97,22 @@ fn names(Branches { binary, execution, .. }: &Branches) -> HashMap<SymbolId, Str
 pub fn command(binary: &Binary, data: &Path) -> String {
     let (program, data) = (binary.path().display(), data.display());
     let paths = [format!("{program}"), "-o".into(), format!("{program}.bolt"), format!("-data={data}")];
-    let functions = if binary.has_code_relocations() { " -reorder-functions=cdsort" } else { "" };
-    format!(
-        "llvm-bolt {} -reorder-blocks=ext-tsp{functions} -split-functions -split-all-cold -dyno-stats",
-        paths.map(|word| shell_word(&word).into_owned()).join(" ")
-    )
+    let paths = paths.map(|word| shell_word(&word).into_owned()).join(" ");
+    let mut options = BLOCK_OPTIONS.to_vec();
+    if binary.has_code_relocations() {
+        options.insert(1, FUNCTION_OPTION);
+        options.extend(binary.has_label_tables().then_some(COMPUTED_GOTO_OPTION));
+    }
+    format!("llvm-bolt {paths} {} -dyno-stats", options.join(" "))
 }
 
 /// What BOLT cannot do with this binary.
 pub fn warnings(binary: &Binary) -> impl Iterator<Item = &'static str> {
     let unmovable = "BOLT can move blocks but not functions; link with -Wl,--emit-relocs, and profile that build";
     let packed = "BOLT 19 breaks a program with packed relocations; link without -z pack-relative-relocs";
-    let is_packed = binary.sections().iter().any(|section| section.name == ".relr.dyn");
-    [(!binary.has_code_relocations()).then_some(unmovable), is_packed.then_some(packed)].into_iter().flatten()
+    let is_packed = binary.has_packed_relocations();
+    let labels = "BOLT 19 gives up on a PIE with computed gotos; link with -no-pie";
+    let has_labels = binary.is_pie() && binary.has_label_tables();
+    let warnings = [(!binary.has_code_relocations(), unmovable), (is_packed, packed), (has_labels, labels)];
+    warnings.into_iter().filter_map(|(applies, warning)| applies.then_some(warning))
 }

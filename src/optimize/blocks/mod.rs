@@ -2,9 +2,11 @@
 
 pub mod bolt;
 pub mod clusters;
+mod computed_gotos;
 mod flow;
 mod text;
 
+pub use computed_gotos::HiddenLabels;
 pub use flow::{Block, ControlFlowGraph};
 pub use text::{Mistake, TextGraph};
 

@@ -1,12 +1,14 @@
 //! What the optimisers share in talking to a linker: flags, quoting, the frame of a script, and checking an old file.
 
 mod flags;
-pub(super) mod quoting;
+pub(crate) mod quoting;
 pub(super) mod script;
+mod sharing;
 mod staleness;
 
 pub use flags::{Format, cargo_rustc};
 pub use quoting::shell_word;
+pub use sharing::shared_sections_warning;
 pub use staleness::Fit;
 
 /// One of the files that an optimiser puts into a folder.

@@ -20,6 +20,11 @@ pub struct Fit {
 }
 
 impl Fit {
+    /// How much of the code that ran the file moves.
+    pub fn covered_percent(&self) -> f64 {
+        100.0 * self.covered_bytes as f64 / self.hot_bytes.max(1) as f64
+    }
+
     /// `text` is a linker script, or has one symbol or section on each line. Object files are not compared.
     pub fn of(text: &str, binary: &Binary, execution: &Execution, inputs: &InputSections) -> Self {
         let names = names(inputs);
@@ -91,11 +96,8 @@ fn matches(names: &[Named], pattern: &str) -> Vec<InputSectionId> {
 
 impl fmt::Display for Fit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let percent = |part: f64, whole: f64| if whole == 0.0 { 0.0 } else { 100.0 * part / whole };
-        let (matching, covered) = (
-            percent(self.matching as f64, self.entries as f64),
-            percent(self.covered_bytes as f64, self.hot_bytes as f64),
-        );
+        let matching = 100.0 * self.matching as f64 / self.entries.max(1) as f64;
+        let covered = self.covered_percent();
         write!(
             f,
             "{} of {} entries ({matching:.1}%) still match, and they cover {covered:.1}% of the code that ran",

@@ -6,6 +6,7 @@ pub(super) mod speculation;
 pub(super) mod start_up;
 
 use program::SymbolProgram;
+pub use program::fit_of_profile;
 
 use super::Error;
 use crate::binary::{Binary, Execution, InputSections, SymbolId};

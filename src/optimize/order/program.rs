@@ -9,6 +9,7 @@ use crate::graph::CallGraph;
 use crate::layout::{Call, Counts, Node, NodeId, Place, PlaceCount, Program, Transfer};
 use crate::parallel::join;
 use crate::profile::{FunctionId, Profile};
+use crate::symbol::is_address;
 
 /// The symbols that ran, as nodes.
 pub(super) struct SymbolProgram {
@@ -152,15 +153,33 @@ pub(super) fn of_functions(profile: &Profile, wanted: &[bool]) -> (Program, Vec<
     let node = |&id: &FunctionId| {
         let costs = graph.costs(id);
         let heat = costs.own.try_into().unwrap_or(0u64);
-        Node {
-            size: 8 * (heat / costs.calls.max(1)).clamp(4, 256) as u32,
-            heat,
-            first_run: profile.function(id).first_run,
-            attached: true,
-        }
+        Node { size: guessed_size(heat, costs.calls), heat, first_run: profile.function(id).first_run, attached: true }
     };
     let calls = graph.edges().filter_map(|edge| {
         Some(Call { caller: node_of[edge.caller.index()]?, callee: node_of[edge.callee.index()]?, count: edge.calls })
     });
     (Program { nodes: functions.iter().map(node).collect(), calls: calls.collect(), ..Program::default() }, functions)
+}
+
+/// The bytes of a function that is in no binary, by the instructions of one call. A call runs about half of the code,
+/// at four bytes an instruction, and one that runs very many does so in a loop.
+fn guessed_size(instructions: u64, calls: u64) -> u32 {
+    8 * (instructions / calls.max(1)).clamp(4, 256) as u32
+}
+
+/// The share of a profile's code that a binary still has, by bytes and from 0 to 1.
+///
+/// It is an estimate, since the size of a function that is gone has to be guessed.
+pub fn fit_of_profile(profile: &Profile, binary: &Binary, execution: &Execution) -> f64 {
+    let ran = binary.symbols().iter().zip(&execution.usage).filter(|(_, usage)| usage.ran);
+    let found: u64 = ran.map(|(symbol, _)| symbol.size).sum();
+    let graph = CallGraph::new(profile);
+    // Code without a name is the C runtime's and the PLT's, which no layout moves.
+    let named = execution.coverage.missing.iter().filter(|&&function| !is_address(profile.function_name(function)));
+    let size = |&function: &FunctionId| {
+        let costs = graph.costs(function);
+        u64::from(guessed_size(costs.own.try_into().unwrap_or(0), costs.calls))
+    };
+    let missing: u64 = named.map(size).sum();
+    found as f64 / (found + missing).max(1) as f64
 }

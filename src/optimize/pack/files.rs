@@ -1,7 +1,7 @@
 //! The script, and lld's files, that gather hot code and data.
 
 use super::{Files, HotPatterns, Packing, PatternGroup, Selector};
-use crate::binary::{Binary, SectionKind};
+use crate::binary::{Binary, Linker, SectionKind};
 use crate::optimize::linker::quoting::{glob, passed_on, script_pattern};
 use crate::optimize::linker::script::{POOLS, hot_first, insert_code};
 use crate::optimize::linker::{Format, OutputFile};
@@ -52,19 +52,55 @@ fn hot_apart(name: &str, hot: &str) -> String {
 /// The names and contents of the files for lld. They go into `folder`, which is absolute, and the
 /// last is the response file.
 pub fn lld_files(binary: &Binary, packing: &Packing, folder: &str) -> Vec<OutputFile> {
-    let functions = packing.symbols.iter().map(|&name| NamedFunction::named(name)).collect();
-    let order = Order { functions, calls: Vec::new() };
-    // Symbols go first among the sections that the script leaves, so both meet.
-    let options = [
-        format!("--symbol-ordering-file={folder}/order.txt"),
-        "--no-warn-symbol-ordering".into(),
-        format!("--script={folder}/hot.ld"),
-    ];
-    vec![
-        OutputFile::new("order.txt", order.to_file(Format::Lld).text),
-        OutputFile::new("hot.ld", script(binary, packing, true)),
-        OutputFile::new("link.rsp", format!("-fuse-ld=lld\n{}", passed_on("-Xlinker", options))),
-    ]
+    let LinkerInput { mut files, options } = LinkerInput::new(Linker::Lld, binary, packing, folder);
+    files.push(OutputFile::new("link.rsp", format!("-fuse-ld=lld\n{}", passed_on("-Xlinker", options))));
+    files
+}
+
+/// A packing in the form that one linker takes.
+#[derive(Clone, Debug)]
+pub struct LinkerInput {
+    /// What to write.
+    pub files: Vec<OutputFile>,
+    /// The linker's own options, which name those files.
+    pub options: Vec<String>,
+}
+
+impl LinkerInput {
+    /// The files go into `folder`, which is absolute. Only lld takes a packing that was made by symbol. mold takes
+    /// none at all, and gets the script for GNU ld.
+    pub fn new(linker: Linker, binary: &Binary, packing: &Packing, folder: &str) -> Self {
+        if linker == Linker::Gold {
+            let options = vec![format!("--section-ordering-file={folder}/order.txt")];
+            return Self { files: vec![OutputFile::new("order.txt", gold_order(packing))], options };
+        }
+        let (mut files, mut options) = (Vec::new(), Vec::new());
+        // Symbols go first among the sections that the script leaves, so both meet.
+        if linker == Linker::Lld {
+            let functions = packing.symbols.iter().map(|&name| NamedFunction::named(name)).collect();
+            files.push(OutputFile::new("order.txt", Order { functions, calls: Vec::new() }.to_file(Format::Lld).text));
+            options.extend([format!("--symbol-ordering-file={folder}/order.txt"), "--no-warn-symbol-ordering".into()]);
+        }
+        files.push(OutputFile::new("hot.ld", script(binary, packing, true)));
+        options.push(format!("--script={folder}/hot.ld"));
+        Self { files, options }
+    }
+}
+
+/// gold goes by section names alone, and puts what is listed after what is not. So the rest is listed last.
+fn gold_order(packing: &Packing) -> String {
+    let mut lines = Vec::new();
+    for HotPatterns { kind, groups } in &packing.sections {
+        lines.extend(groups.iter().flat_map(|group| &group.selectors).filter_map(|selector| match selector {
+            // Every object has a section of the bare name.
+            Selector::Exact(name) if name == kind.section() => None,
+            Selector::Exact(name) => glob(name),
+            Selector::Prefix(start) => Some(glob(start)? + "*"),
+            Selector::Pools => None,
+        }));
+        lines.push(format!("{}*", kind.section()));
+    }
+    lines.join("\n") + "\n"
 }
 
 /// `None` if nothing in it can be expressed.

@@ -1,12 +1,14 @@
 //! Gathers hot code and hot read-only data, so that few of the kernel's 64 KiB windows are resident.
 
+mod check;
 mod files;
 mod hot_data;
 mod prediction;
 mod selectors;
 mod widen;
 
-pub use files::{lld_files, script};
+pub use check::PlacedCode;
+pub use files::{LinkerInput, lld_files, script};
 pub use prediction::Residency;
 pub use selectors::{Files, HotPatterns, PatternGroup, Selector};
 
@@ -41,6 +43,20 @@ pub struct Packing<'a> {
     pub residency: Vec<Residency>,
     /// What the user may not expect.
     pub warnings: Vec<String>,
+    /// The hot code, in its order.
+    hot_code: Vec<InputSectionId>,
+    /// The cold code that wide patterns bring along.
+    swept_code_bytes: u64,
+}
+
+impl Packing<'_> {
+    /// The same plan for the data alone, where another tool lays out the code of `binary`.
+    pub fn without_code(mut self, binary: &Binary) -> Self {
+        self.symbols.retain(|name| binary.symbols_named(name).next().is_none());
+        self.sections.retain(|patterns| patterns.kind != SectionKind::Code);
+        self.residency.retain(|residency| residency.kind != SectionKind::Code);
+        Self { hot_code: Vec::new(), swept_code_bytes: 0, ..self }
+    }
 }
 
 /// What a run touched.
@@ -119,5 +135,13 @@ pub fn pack<'a>(
             bytes.div_ceil(1024)
         ));
     }
-    Ok(Packing { symbols, sections, residency, warnings })
+    let hot_code = heat.inputs.into_iter().filter(|&input| inputs.get(input).kind == SectionKind::Code).collect();
+    Ok(Packing {
+        symbols,
+        sections,
+        residency,
+        warnings,
+        hot_code,
+        swept_code_bytes: swept[SectionKind::Code as usize],
+    })
 }

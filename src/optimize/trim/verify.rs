@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::strict_files::dependency_file_option;
 use super::trap::TRAP_MESSAGE;
-use crate::binary::{self, code_size};
+use crate::binary::{self, LinkedFile};
 use crate::optimize::shell::{how_it_ended, shell};
 
 /// How much of the predicted saving a link has to reach. Without a link map, the prediction rests on a guess.
@@ -152,7 +152,7 @@ impl Verification<'_> {
 
     fn try_program(&self, program: PathBuf, prediction: Prediction) -> Result<Round, VerifyError> {
         let rejected = |rejection| Ok(Round::Final(Verdict::Rejected(rejection)));
-        let code_bytes = code_size(&program).map_err(VerifyError::Unmeasurable)?;
+        let code_bytes = LinkedFile::open(&program).map_err(VerifyError::Unmeasurable)?.code_bytes;
         let gone = (prediction.before + prediction.added).saturating_sub(code_bytes);
         if gone < prediction.removed * REQUIRED_PERCENT / 100 {
             return rejected(Rejection::CodeStayed { program, gone, predicted: prediction.removed });

@@ -36,6 +36,11 @@ impl Run {
         self
     }
 
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
     pub fn inside(mut self, folder: &str) -> Self {
         self.0.current_dir(folder);
         self

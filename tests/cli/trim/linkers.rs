@@ -108,7 +108,8 @@ fn without_function_sections_only_whole_objects_are_predicted_to_go() {
             let sizes = scratch.shell(&format!("nm -S -td app | grep ' T {pattern}' | cut -d' ' -f2"));
             sizes.lines().map(|size| size.parse::<u64>().unwrap()).sum::<u64>()
         };
-        let code = |program: &str| regrind::binary::code_size(scratch.path(program).as_ref()).unwrap();
+        let code =
+            |program: &str| regrind::binary::LinkedFile::open(scratch.path(program).as_ref()).unwrap().code_bytes;
         assert!(code("app") - code("small") < bytes("idle") + bytes("mixed") / 2);
         let predicted = json["strict_saving"].as_u64().unwrap();
         // Padding does not always show where one object ends, and the guess then promises less.

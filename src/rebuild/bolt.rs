@@ -1,0 +1,139 @@
+//! Has llvm-bolt lay out the functions and their basic blocks, and steps round what it is known to break.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::layout::Planner;
+use super::link::{Link, Strip};
+use super::profiles::Heat;
+use super::{LaidOut, Messages, Rejected};
+use crate::binary::{Architecture, Binary, InputSections, LinkMap, Linker, Toolchain};
+use crate::optimize::blocks::{Branches, HiddenLabels, bolt};
+use crate::optimize::order::Algorithm;
+use crate::optimize::shell::how_it_ended;
+use crate::paths::find_program;
+
+/// Without this option of the linker's, BOLT cannot move functions.
+pub(super) const KEEP_RELOCATIONS: &str = "--emit-relocs";
+/// BOLT leaves a function where it is if it cannot follow its code. With less moved than this, it has done no layout.
+const LEAST_MOVED: f64 = 0.5;
+/// Distributions add the version to the names of LLVM's tools. BOLT came with LLVM 14.
+const VERSIONS: std::ops::Range<u32> = 14..40;
+
+/// Turns off the packing of relocations, which BOLT 19 corrupts. Returns whether the binary had any.
+pub(super) fn prepare(link: &mut Link, binary: &Binary) -> Result<bool> {
+    ensure!(binary.architecture() == Architecture::X86_64, crate::optimize::Error::NeedsX86("laying out basic blocks"));
+    let is_packed = binary.has_packed_relocations();
+    if is_packed {
+        link.add_options(&["-z", "nopack-relative-relocs"]);
+        if matches!(Toolchain::of(binary).linker, Linker::Lld | Linker::Mold) {
+            link.add_options(&["--pack-dyn-relocs=none"]);
+        }
+    }
+    Ok(is_packed)
+}
+
+pub(super) struct Bolt {
+    program: PathBuf,
+}
+
+impl Bolt {
+    pub fn find() -> Result<Self> {
+        let program = find_llvm_tool("llvm-bolt");
+        Ok(Self { program: program.context("llvm-bolt is not installed; Debian and Ubuntu have it in bolt-19")? })
+    }
+
+    /// The linker packs the data, and BOLT lays out the code.
+    pub fn lay_out(&self, planner: &Planner, recorded: &Heat, messages: Messages) -> Result<LaidOut> {
+        let base = &planner.base.binary;
+        let folder = planner.scratch.folder("bolt")?;
+        let counts = folder.join("profile.fdata");
+        fs::write(&counts, bolt::profile(&Branches::new(&recorded.profile, base, &recorded.execution)?)?)?;
+
+        // The counts are by function and offset, so they fit any link that leaves the functions in their order.
+        let mut options = Vec::new();
+        let is_mold = Toolchain::of(base).linker == Linker::Mold;
+        if !is_mold {
+            let map = LinkMap::open(&planner.base.map)?;
+            let inputs = InputSections::new(base, Some(&map))?;
+            options = planner.write_files(&planner.pack(&inputs, Algorithm::C3)?.without_code(base))?;
+        }
+        let has_debug_info = planner.strip == Strip::Nothing;
+        let strip = if has_debug_info || is_mold { Strip::Nothing } else { Strip::DebugInfo };
+        let linked = planner.link.repeat(&planner.scratch.folder("packed")?, strip, &options)?.binary;
+
+        (messages.note)(&format!("laying out basic blocks with {}", self.program.display()));
+        let optimised = folder.join("optimised");
+        self.run(&linked, &counts, &optimised, has_debug_info)?;
+        let placed = moved_share(base, recorded, &Binary::open(&optimised)?);
+        let percent = 100.0 * placed;
+        ensure!(placed >= LEAST_MOVED, Rejected(format!("BOLT could lay out only {percent:.1}% of the hot code")));
+
+        let stripped = |option: &str| {
+            // GNU strip breaks BOLT's output.
+            let strip =
+                find_llvm_tool("llvm-strip").context("BOLT's output needs llvm-strip, which is not installed")?;
+            let copy = folder.join("stripped");
+            run(Command::new(strip).arg(option).arg(&optimised).arg("-o").arg(&copy)).map(|()| copy)
+        };
+        let (shipped, for_valgrind) = match planner.strip {
+            Strip::Symbols => (stripped("--strip-all")?, optimised.clone()),
+            Strip::DebugInfo => (optimised.clone(), optimised.clone()),
+            Strip::Nothing => (optimised.clone(), stripped("--strip-debug").unwrap_or_else(|_| optimised.clone())),
+        };
+        Ok(LaidOut { shipped, for_valgrind, placed })
+    }
+
+    fn run(&self, input: &Path, counts: &Path, output: &Path, has_debug_info: bool) -> Result<()> {
+        let binary = Binary::open(input)?;
+        let labels = HiddenLabels::of(&binary);
+        if let Some(labels) = &labels {
+            fs::write(input, &labels.file)?;
+        }
+        let mut command = Command::new(&self.program);
+        command.arg(input).arg("-o").arg(output).arg("-data").arg(counts);
+        command.args(bolt::BLOCK_OPTIONS).arg(bolt::FUNCTION_OPTION);
+        // Aligning for huge pages would add 4 MiB of padding to a program that does not ask for them.
+        command.arg("-no-huge-pages");
+        if binary.has_label_tables() {
+            command.arg(bolt::COMPUTED_GOTO_OPTION);
+        }
+        if has_debug_info {
+            command.arg("-update-debug-sections");
+        }
+        run(&mut command)?;
+        if let Some(labels) = labels {
+            let restored = labels.restore(&Binary::open(output)?);
+            fs::write(output, restored.context("BOLT lost the targets of a computed goto; link with -no-pie")?)?;
+        }
+        Ok(())
+    }
+}
+
+fn find_llvm_tool(name: &str) -> Option<PathBuf> {
+    find_program(name).or_else(|| VERSIONS.rev().find_map(|version| find_program(format!("{name}-{version}"))))
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let name = command.get_program().display().to_string();
+    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {name}"))?;
+    ensure!(output.status.success(), "{name} {}", how_it_ended(&output));
+    Ok(())
+}
+
+/// The share of the bytes that ran whose functions are now in BOLT's own `.text`, from 0 to 1.
+fn moved_share(base: &Binary, recorded: &Heat, optimised: &Binary) -> f64 {
+    let is_in_text =
+        |binary: &Binary, id| binary.section_at(binary.symbol(id).address).is_some_and(|it| it.name == ".text");
+    let (mut hot_bytes, mut moved_bytes) = (0, 0);
+    for id in base.symbol_ids().filter(|&id| recorded.execution.usage[id.index()].ran && is_in_text(base, id)) {
+        hot_bytes += base.symbol(id).size;
+        if optimised.symbols_named(base.name(id)).any(|moved| is_in_text(optimised, moved)) {
+            moved_bytes += base.symbol(id).size;
+        }
+    }
+    moved_bytes as f64 / hot_bytes.max(1) as f64
+}

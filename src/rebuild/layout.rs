@@ -1,0 +1,124 @@
+//! Orders and packs the binary, in the form that its linker takes.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::link::{Link, Strip};
+use super::profiles::Heat;
+use super::scratch::Scratch;
+use super::{Base, LaidOut, Messages, Rejected};
+use crate::binary::{Binary, InputSections, LinkMap, Linker, Toolchain};
+use crate::optimize::linker::shared_sections_warning;
+use crate::optimize::order::Algorithm;
+use crate::optimize::pack::{self, Packing};
+use crate::paths::find_program;
+
+/// With more of the project's own hot code than this in sections that cannot be split, a layout is not worth making.
+const MOST_SHARING: f64 = 0.5;
+
+/// Chooses another linker for a binary from mold, which takes no layout. Returns whether it did.
+pub(super) fn prepare(link: &mut Link, binary: &Binary, messages: Messages) -> Result<bool> {
+    if Toolchain::of(binary).linker != Linker::Mold {
+        return Ok(false);
+    }
+    let usable = if binary.has_gcc_lto() { &["bfd"][..] } else { &["lld", "bfd"] };
+    let found = usable.iter().find_map(|name| Some((name, find_program(format!("ld.{name}"))?)));
+    let (name, program) = found.context("mold cannot be told a layout, and neither ld.lld nor ld.bfd is installed")?;
+    (messages.warning)(&format!("mold cannot be told a layout, so the result is linked with ld.{name}"));
+    link.switch_linker(name, program);
+    Ok(true)
+}
+
+/// What a new layout is made from.
+pub(super) struct Planner<'a> {
+    pub base: &'a Base,
+    pub heat: &'a Heat,
+    pub link: &'a Link,
+    /// What the shipped binary is to lack.
+    pub strip: Strip,
+    pub scratch: &'a Scratch,
+}
+
+impl Planner<'_> {
+    /// Links with the hot code and data gathered, and checks that the linker did so.
+    pub fn lay_out(&self, is_rust: bool, messages: Messages) -> Result<LaidOut> {
+        let (binary, execution) = (&self.base.binary, &self.heat.execution);
+        let map = LinkMap::open(&self.base.map)?;
+        let inputs = InputSections::new(binary, Some(&map))?;
+        if !is_rust {
+            self.require_function_sections(&inputs)?;
+        }
+        shared_sections_warning(binary, execution, &inputs).iter().for_each(|warning| (messages.warning)(warning));
+        let packing = self.pack(&inputs, Algorithm::Auto)?;
+        packing.warnings.iter().for_each(|warning| (messages.warning)(warning));
+
+        (messages.note)("linking with the new layout");
+        let options = self.write_files(&packing)?;
+        let for_valgrind = self.link.repeat(&self.scratch.folder("checked")?, Strip::DebugInfo, &options)?.binary;
+        let shipped = match self.strip {
+            Strip::DebugInfo => for_valgrind.clone(),
+            strip => self.link.repeat(&self.scratch.folder("shipped")?, strip, &options)?.binary,
+        };
+        let with_symbols = if self.strip == Strip::Symbols { &for_valgrind } else { &shipped };
+        let placed = packing.check(binary, execution, &inputs, &Binary::open(with_symbols)?);
+        let share = placed.placed_bytes as f64 / placed.hot_bytes.max(1) as f64;
+        ensure!(
+            placed.follows_plan,
+            Rejected(format!(
+                "the linker did not follow the planned order, and gathered {:.1}% of the hot code; look for a linker \
+                 script or an order of the build's own",
+                100.0 * share
+            ))
+        );
+        Ok(LaidOut { shipped, for_valgrind, placed: share * self.heat.fit })
+    }
+
+    pub fn pack<'a>(&'a self, inputs: &InputSections<'a>, algorithm: Algorithm) -> Result<Packing<'a>> {
+        let options = pack::Options { algorithm, exclude: &[], by_symbol: self.linker() == Linker::Lld };
+        Ok(pack::pack(&self.base.binary, &self.heat.execution, inputs, &options)?)
+    }
+
+    /// Returns the linker's options that name the files.
+    pub fn write_files(&self, packing: &Packing) -> Result<Vec<String>> {
+        let folder = self.scratch.folder("layout")?;
+        let layout = pack::LinkerInput::new(self.linker(), &self.base.binary, packing, &folder.to_string_lossy());
+        for file in layout.files {
+            fs::write(folder.join(file.name), file.contents)?;
+        }
+        Ok(layout.options)
+    }
+
+    fn linker(&self) -> Linker {
+        Toolchain::of(&self.base.binary).linker
+    }
+
+    /// The system's own libraries do not count, since no flag of the user's changes them.
+    fn require_function_sections(&self, inputs: &InputSections) -> Result<()> {
+        let binary = &self.base.binary;
+        let is_own = |object: &str| {
+            !["/usr/lib", "/usr/lib64", "/lib", "/lib64"].iter().any(|it| Path::new(object).starts_with(it))
+        };
+        let (mut own_bytes, mut shared_bytes) = (0, 0);
+        for (symbol, _) in binary.symbols().iter().zip(&self.heat.execution.usage).filter(|(_, usage)| usage.ran) {
+            if inputs.at(symbol.address).and_then(|input| inputs.get(input).object).is_some_and(is_own) {
+                own_bytes += symbol.size;
+                if inputs.shared_section(symbol.address).is_some() {
+                    shared_bytes += symbol.size;
+                }
+            }
+        }
+        if shared_bytes as f64 > MOST_SHARING * own_bytes as f64 {
+            bail!(
+                "{}% of the code that ran shares its section with other functions, so no linker can order it; compile \
+                 with -ffunction-sections -fdata-sections, and build from clean:\n  \
+                 make:   add them to CFLAGS and CXXFLAGS, and under gcc's -flto to LDFLAGS too\n  \
+                 CMake:  -DCMAKE_C_FLAGS='-ffunction-sections -fdata-sections', and the same for CMAKE_CXX_FLAGS\n  \
+                 Meson:  -Dc_args='-ffunction-sections -fdata-sections', and the same for cpp_args",
+                100 * shared_bytes / own_bytes
+            );
+        }
+        Ok(())
+    }
+}

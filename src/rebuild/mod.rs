@@ -1,0 +1,168 @@
+//! Builds a project, lays its binary out, and checks and measures the result. This is `regrind optimize`.
+//!
+//! The project is built once, with a [shim] in the linker's place that notes the link. All further links repeat that
+//! one in a scratch folder, so no build file and no build output changes. The layout itself comes from [`optimize`].
+//!
+//! [`optimize`]: crate::optimize
+
+mod bolt;
+mod build;
+mod layout;
+mod link;
+mod measure;
+mod profiles;
+mod report;
+mod scratch;
+pub mod shim;
+mod stage;
+mod workload;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+pub use build::{Build, Cargo};
+pub use profiles::GivenProfile;
+pub use report::Report;
+pub use stage::copy_program;
+pub use workload::Workload;
+
+use crate::binary::{Architecture, Binary, LinkedFile};
+use crate::profile::Profile;
+use bolt::Bolt;
+use link::{Link, Strip};
+use scratch::Scratch;
+use stage::Stage;
+use workload::Runner;
+
+/// What to optimise, and from what.
+pub struct Request<'a> {
+    /// How the binary is built.
+    pub build: Build,
+    /// What to record. The result is checked and measured on these too.
+    pub workloads: Vec<Workload>,
+    /// What was recorded earlier.
+    pub given: Option<GivenProfile<'a>>,
+    /// The percentage of the given profile's code that has to be found in the binary.
+    pub min_fit: Option<f64>,
+    /// Whether BOLT lays out the basic blocks too.
+    pub bolt: bool,
+    /// Whether the gain is measured.
+    pub measure: bool,
+    /// Where progress and warnings go.
+    pub messages: Messages,
+}
+
+/// Where progress and warnings go.
+#[derive(Clone, Copy)]
+pub struct Messages {
+    /// Takes a line of progress.
+    pub note: fn(&str),
+    /// Takes what the user may not expect.
+    pub warning: fn(&str),
+}
+
+/// The error for a result that is not to be shipped, as opposed to one that could not be made.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Rejected(String);
+
+/// A binary that passed its checks. Its file lasts as long as this value.
+pub struct Optimised {
+    /// The file.
+    pub path: PathBuf,
+    /// The profile that it was laid out by.
+    pub profile: Profile,
+    /// What was placed and gained.
+    pub report: Report,
+    _scratch: Scratch,
+}
+
+/// A new layout, linked twice.
+struct LaidOut {
+    /// With the symbols and debug information that the build's own binary has.
+    shipped: PathBuf,
+    /// With symbols and no debug information, which valgrind may fail to read.
+    for_valgrind: PathBuf,
+    /// The share of the profile's code that lies in the hot part, from 0 to 1.
+    placed: f64,
+}
+
+/// Runs every step. `accept` is shown the build's own binary, before any time is spent on it.
+pub fn optimize(request: &Request, accept: impl FnOnce(&Path) -> Result<()>) -> Result<Optimised> {
+    let Request { workloads, messages, .. } = request;
+    let bolt = request.bolt.then(Bolt::find).transpose()?;
+    let scratch = Scratch::new()?;
+    let input = (!workloads.is_empty()).then(|| workload::Input::start_saving(&scratch)).transpose()?;
+
+    let built = request.build.run(&scratch, *messages)?;
+    accept(&built.path)?;
+    let mut link = built.link.clone();
+    let base = link_base(&mut link, bolt.is_some(), &scratch, *messages)?;
+    let given = request.given.as_ref().map(|given| given.fit(&base.binary, request.min_fit, *messages)).transpose()?;
+
+    let mut trial = None;
+    let mut recorded = None;
+    if let Some(input) = input {
+        ensure!(
+            is_native(base.binary.architecture()),
+            "{} is for another processor, so no workload can run here; record a native build, and pass that profile",
+            built.path.display()
+        );
+        let stage = Stage::new(&built.path)?;
+        let mut runner =
+            Runner::new(workloads, &built.path, base.binary.is_library(), stage, input, &scratch, *messages)?;
+        let behaviour = runner.observe_original()?;
+        recorded = Some(profiles::record(&mut runner, &base.binary, *messages)?);
+        trial = Some((runner, behaviour));
+    }
+
+    let heat = profiles::combine(given, recorded.as_ref(), &base.binary)?;
+    let plan = layout::Planner { base: &base, heat: &heat, link: &link, strip: built.strip, scratch: &scratch };
+    let laid_out = match bolt.as_ref().zip(recorded.as_ref()) {
+        Some((bolt, recorded)) => bolt.lay_out(&plan, recorded, *messages)?,
+        None => plan.lay_out(matches!(request.build, Build::Cargo(_)), *messages)?,
+    };
+
+    let mut report = Report { placed_percent: 100.0 * laid_out.placed, ..Report::default() };
+    if let Some((mut runner, behaviour)) = trial {
+        report.compared = runner.verify(&laid_out.shipped, behaviour)?;
+        if request.measure {
+            report.measured = Some(measure::compare(&mut runner, base.binary.path(), &laid_out, *messages)?);
+        }
+    }
+    Ok(Optimised { path: laid_out.shipped, profile: heat.profile, report, _scratch: scratch })
+}
+
+/// The build's own layout, with symbols and a link map.
+struct Base {
+    binary: Binary,
+    map: PathBuf,
+}
+
+/// Also gives `link` the options that all later links need.
+fn link_base(link: &mut Link, for_bolt: bool, scratch: &Scratch, messages: Messages) -> Result<Base> {
+    let link_once = |link: &Link| {
+        let folder = scratch.folder("base")?;
+        let mut linked = link.repeat(&folder, Strip::DebugInfo, &[])?;
+        // mold 1.10 strips the symbols along with the debug information.
+        if !LinkedFile::open(&linked.binary)?.has_symbols {
+            linked = link.repeat(&folder, Strip::Nothing, &[])?;
+        }
+        Ok::<_, anyhow::Error>(Base { binary: Binary::open(linked.binary)?, map: linked.map })
+    };
+    if for_bolt {
+        link.add_options(&[bolt::KEEP_RELOCATIONS]);
+    }
+    let base = link_once(link)?;
+    let needs_change =
+        if for_bolt { bolt::prepare(link, &base.binary)? } else { layout::prepare(link, &base.binary, messages)? };
+    if needs_change { link_once(link) } else { Ok(base) }
+}
+
+fn is_native(architecture: Architecture) -> bool {
+    match architecture {
+        Architecture::X86_64 => cfg!(target_arch = "x86_64"),
+        Architecture::AArch64 => cfg!(target_arch = "aarch64"),
+    }
+}
