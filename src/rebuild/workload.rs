@@ -152,7 +152,9 @@ impl<'a> Runner<'a> {
                 // A status may be an answer, as a linter's is. With no output beside it, something went wrong.
                 let [stdout, _] = self.stream_files();
                 if status.signal().is_some() || stdout.metadata()?.len() == 0 {
-                    bail!("with the build's own binary, the workload {ending}\nif that is meant, use --workload '... || true'");
+                    bail!(
+                        "with the build's own binary, the workload {ending}\nif that is meant, use --workload '... || true'"
+                    );
                 }
                 (self.messages.warning)(&format!("the layout will suit a run that {ending}"));
             }

@@ -46,7 +46,7 @@ impl LinkedFile {
     }
 }
 
-pub(in crate::binary) fn executable_bytes(file: &Elf) -> u64 {
+pub(in crate::binary) fn executable_bytes<'a>(file: &impl Object<'a>) -> u64 {
     let code = file.sections().filter(|section| section.kind() == SectionKind::Text);
-    code.filter_map(|section| section.data().ok()).map(|bytes| bytes.len() as u64).sum()
+    code.filter_map(|section| section.file_range()).fold(0, |sum, (_, size)| sum.saturating_add(size))
 }

@@ -15,9 +15,9 @@ use object::elf::Rela64;
 use object::{LittleEndian, Object, ObjectKind, ObjectSegment};
 
 pub use address_map::{AddressMap, MappedBlock};
-pub(super) use linked_file::executable_bytes;
 pub(crate) use linkage::Linkage;
 pub use linked_file::LinkedFile;
+pub(super) use linked_file::executable_bytes;
 pub(super) use sections::Elf;
 pub use sections::{Section, SectionKind};
 pub use symbol_table::{Alias, Binding, Symbol, SymbolId};
