@@ -33,9 +33,10 @@
 //! | feature | what it adds |
 //! |---|---|
 //! | none (`default-features = false`) | reading, the model, the call graph, and folded stacks |
-//! | `pictures` | flamegraphs, Graphviz, speedscope and pprof, in [`output`] |
+//! | `causes` | the edits that explain a change in cost, in [`graph`] |
+//! | `pictures` | `causes`, and flamegraphs, Graphviz, speedscope and pprof, in [`output`] |
 //! | `binaries` | the modules `binary`, `layout` and `optimize` |
-//! | `cli` (the default) | both of those, and the `regrind` command |
+//! | `cli` (the default) | all of those, and the `regrind` command |
 
 // Some helpers of the shared modules serve only a feature. The build with all features finds what is really unused.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]

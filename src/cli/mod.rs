@@ -10,6 +10,7 @@ mod newest;
 mod progress;
 mod select;
 mod source;
+mod source_folders;
 mod verify;
 mod weighting;
 

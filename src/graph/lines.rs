@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::flow::Shares;
 use super::{CallGraph, Edge, Figure, FunctionCosts, FunctionSet};
 use crate::callgrind::limits::INLINE_DEPTH;
-use crate::model::{Cost, NameId, RecordId, Site};
+use crate::model::{Cost, NameId, RecordId, Site, add};
 use crate::profile::{FunctionId, Origins, Profile};
 use crate::symbol::Origin;
 
@@ -29,6 +29,8 @@ pub struct FileCosts<'a> {
 pub struct LineCosts {
     /// The cost of its own code.
     pub own: Cost,
+    /// The same in each further event of the profile. It is empty for a line that only makes calls.
+    pub other_events: Vec<Cost>,
     /// The calls made from it, the most costly first.
     pub calls: Vec<Edge>,
     /// The functions that were inlined there, each with all that it called, the most costly first.
@@ -99,7 +101,10 @@ impl<'a> FileCosts<'a> {
         let mut files = Vec::from_iter(totals.iter().map(file));
         for row in sites {
             if let Some(&rank) = ranks.get(&row.key.file) {
-                files[rank].lines.entry(row.key.line).or_default().own += row.costs[0];
+                let line = files[rank].lines.entry(row.key.line).or_default();
+                line.own += row.costs[0];
+                line.other_events.resize(row.costs.len() - 1, 0);
+                add(&mut line.other_events, &row.costs[1..]);
             }
         }
 

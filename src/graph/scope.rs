@@ -1,5 +1,6 @@
 //! Which of a profile's functions a question is about.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
@@ -114,10 +115,22 @@ fn choose_paths(
 
 impl ResolvedScope {
     /// The profile cut at the root, and with the chosen functions folded.
-    pub fn reshape(&self, mut profile: Profile) -> Profile {
-        if let Some(kept) = self.only_inlined.as_ref().filter(|_| profile.has_inline_frames()) {
-            profile = fold_inline_frames(&profile, |function| kept.contains(&function.name));
-        }
+    pub fn reshape(&self, profile: Profile) -> Profile {
+        self.cut_and_fold(self.without_inlined(&profile).unwrap_or(profile))
+    }
+
+    /// Whether the profile may have inlined functions that are not to be shown.
+    pub(super) fn hides_inlined(&self, profile: &Profile) -> bool {
+        self.only_inlined.is_some() && profile.has_inline_frames()
+    }
+
+    fn without_inlined(&self, profile: &Profile) -> Option<Profile> {
+        let kept = self.only_inlined.as_ref().filter(|_| self.hides_inlined(profile))?;
+        Some(fold_inline_frames(profile, |function| kept.contains(&function.name)))
+    }
+
+    /// Like [`reshape`](Self::reshape), but it keeps the inlined functions.
+    pub(super) fn cut_and_fold(&self, mut profile: Profile) -> Profile {
         if let Some(roots) = &self.roots {
             profile = cut_at_root(&profile, roots.iter().copied());
         }
@@ -128,8 +141,11 @@ impl ResolvedScope {
     }
 
     /// The profile with the functions of other objects and files folded, since a stack cannot leave frames out.
-    pub fn fold_others(&self, profile: Profile) -> Profile {
-        if self.includes_all() { profile } else { fold(&profile, |function| !self.includes(function)) }
+    pub fn fold_others<'a>(&self, profile: &'a Profile) -> Cow<'a, Profile> {
+        match self.includes_all() {
+            true => Cow::Borrowed(profile),
+            false => Cow::Owned(fold(profile, |function| !self.includes(function))),
+        }
     }
 
     /// The patterns to fold that chose nothing.
@@ -142,7 +158,8 @@ impl ResolvedScope {
         self.objects.as_ref().map(|objects| objects.iter().copied())
     }
 
-    fn includes_all(&self) -> bool {
+    /// Whether no object or file was chosen.
+    pub fn includes_all(&self) -> bool {
         self.objects.is_none() && self.files.is_none()
     }
 
@@ -163,7 +180,9 @@ impl ResolvedScope {
 
     /// The self cost of the included functions in each event, or `None` if the profile has no such function.
     pub fn totals(&self, profile: &Profile) -> Option<Vec<Cost>> {
-        let mut totals = None;
+        // An inlined function has a file of its own, but only one side of a comparison may know of it.
+        let plain = self.files.as_ref().and_then(|_| self.without_inlined(profile));
+        let (profile, mut totals) = (plain.as_ref().unwrap_or(profile), None);
         for (index, record) in profile.records().iter().enumerate() {
             if self.includes(profile.function(record.function)) {
                 let totals = totals.get_or_insert_with(|| vec![0; profile.events().len()]);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{escape, markdown, table};
+use super::{escape, table};
 use crate::graph::Figure;
 use crate::model::Cost;
 
@@ -19,8 +19,6 @@ pub enum Format {
     },
     /// One object.
     Json,
-    /// Tables for GitHub.
-    Markdown,
     /// With a header row.
     Csv,
 }
@@ -64,6 +62,8 @@ pub(super) enum Style {
     Text,
     /// Shortened as a C++ or Rust name where room is short.
     Function,
+    /// Text that is never shortened. It stands last, so that a long one only wraps.
+    Sentence,
     /// A flag, shown as the column's key where it is set.
     Mark,
     /// Only the last component.
@@ -80,11 +80,13 @@ pub(super) enum Cell<'a> {
     Estimate(Cost),
     Text(Cow<'a, str>),
     List(Vec<Cow<'a, str>>),
+    /// Rows within a row, which only JSON can hold.
+    Nested(Box<serde_json::Value>),
 }
 
 impl Style {
     pub fn is_numeric(self) -> bool {
-        !matches!(self, Self::Text | Self::Function | Self::Mark | Self::Path)
+        !matches!(self, Self::Text | Self::Function | Self::Sentence | Self::Mark | Self::Path)
     }
 }
 
@@ -143,7 +145,7 @@ impl Cell<'_> {
     /// The cell with no decoration and no escapes.
     pub fn plain(&self) -> Cow<'_, str> {
         match self {
-            Self::Empty => "".into(),
+            Self::Empty | Self::Nested(_) => "".into(),
             Self::Flag(flag) => flag.to_string().into(),
             Self::Integer(value) | Self::Estimate(value) => value.to_string().into(),
             Self::Decimal(value) => value.to_string().into(),
@@ -164,7 +166,6 @@ impl Document<'_> {
         let mut out = io::BufWriter::with_capacity(64 << 10, out);
         match format {
             Format::Table { width } => table::write(self, width, &mut out)?,
-            Format::Markdown => markdown::write(self, &mut out)?,
             Format::Json => {
                 serde_json::to_writer_pretty(&mut out, self)?;
                 writeln!(out)?;
@@ -240,6 +241,7 @@ impl Serialize for Cell<'_> {
             Self::Decimal(value) => value.serialize(serializer),
             Self::Text(text) => text.serialize(serializer),
             Self::List(texts) => texts.serialize(serializer),
+            Self::Nested(rows) => rows.serialize(serializer),
         }
     }
 }

@@ -58,7 +58,7 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
     for row in 0..=sheet.rows.len() {
         let mut line = String::new();
         for column in &columns {
-            let cell = if width.is_some() {
+            let cell = if width.is_some() && column.style != Style::Sentence {
                 shorten(&column.cells[row], column.width)
             } else if column.style == Style::Function && column.cells[row].contains(['<', '(']) {
                 shorten(&column.cells[row], WIDEST_NAME)
@@ -76,22 +76,23 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
     }
 }
 
-/// `None` for a column that is hidden or has nothing to show.
 fn lay(sheet: &Sheet, place: usize, column: &Column) -> Option<Laid> {
+    let cells = shown_cells(sheet, place)?;
+    Some(Laid { style: column.style, width: cells.iter().map(|cell| cell.width()).max()?, cells })
+}
+
+/// A column's title and then its rows. `None` for one that is hidden or has nothing to show.
+pub(super) fn shown_cells(sheet: &Sheet, place: usize) -> Option<Vec<String>> {
+    let column = &sheet.columns[place];
     let cells = sheet.rows.iter().map(|row| match (&row[place], column.style) {
         (&Cell::Flag(is_set), Style::Mark) => if is_set { &column.key } else { "" }.to_owned(),
         (cell, style) => show(cell, style),
     });
     let cells: Vec<_> = std::iter::once(printable(column.title.as_ref()?).into_owned()).chain(cells).collect();
-    let width = cells.iter().map(|cell| cell.width()).max()?;
-    (cells.len() == 1 || cells[1..].iter().any(|cell| !cell.is_empty())).then_some(Laid {
-        style: column.style,
-        cells,
-        width,
-    })
+    (cells.len() == 1 || cells[1..].iter().any(|cell| !cell.is_empty())).then_some(cells)
 }
 
-pub(super) fn show(cell: &Cell, style: Style) -> String {
+fn show(cell: &Cell, style: Style) -> String {
     match (cell, style) {
         (&(Cell::Integer(value) | Cell::Estimate(value)), Style::Number | Style::ShareOf(_) | Style::Change) => {
             let mark = if matches!(cell, Cell::Estimate(_)) { "~" } else { "" };
@@ -117,9 +118,14 @@ fn squeeze(columns: &mut [Laid], width: usize) {
     columns.iter_mut().for_each(|column| {
         column.width = column.width.min(if column.style.is_numeric() { usize::MAX } else { width.max(NARROWEST) })
     });
+    columns
+        .iter_mut()
+        .filter(|column| column.style == Style::Sentence)
+        .for_each(|column| column.width = column.width.min(width / 3));
     let needed = columns.iter().map(|column| column.width + GAP).sum::<usize>().saturating_sub(GAP);
     for _ in width..needed {
-        let texts = columns.iter_mut().filter(|column| !column.style.is_numeric() && column.width > NARROWEST);
+        let can_shrink = |column: &&mut Laid| !column.style.is_numeric() && column.style != Style::Sentence;
+        let texts = columns.iter_mut().filter(can_shrink).filter(|column| column.width > NARROWEST);
         let Some(widest) =
             texts.max_by_key(|column| column.width * if column.style == Style::Function { 1 } else { 3 })
         else {

@@ -37,7 +37,7 @@ pub use selection::Selection;
 pub use tally::{FirstRun, Function, FunctionId, Record};
 
 use crate::callgrind::{Event, Input};
-use crate::model::{Contexts, Cost, Entry, Measurements, NameId, Names, RecordId};
+use crate::model::{Contexts, Cost, Entry, Measurements, NameId, Names, RecordId, SourceDigest};
 use crate::symbol::demangle;
 use tally::Tally;
 
@@ -185,6 +185,26 @@ impl Profile {
     /// A [short hash](crate::model::SourceDigest) of each line of a source file, as it was when the run was recorded.
     pub fn source_digest(&self, path: &str) -> Option<&[u16]> {
         self.about.sources.get(path).map(Vec::as_slice)
+    }
+
+    /// Whether the text is the file's as it was recorded. It is taken to be if the recording has no digest of it.
+    pub fn may_be_source(&self, path: &str, text: &str) -> bool {
+        self.source_digest(path).is_none_or(|lines| SourceDigest::of(path, text).lines == lines)
+    }
+
+    /// The profile with only the self costs and lines of some functions, and with no calls.
+    #[cfg(feature = "causes")]
+    pub(crate) fn with_self_costs_of(&self, is_kept: impl Fn(&Function) -> bool) -> Self {
+        let (all, mut kept) = (self.measurements(), Measurements::new(self.totals.len()));
+        let is_kept = |record: RecordId| is_kept(self.function(self.record(record).function));
+        kept.own.resize(self.records().len());
+        for record in (0..self.records().len()).filter(|&record| is_kept(RecordId::new(record))) {
+            kept.own.add(record, all.own.row(record));
+        }
+        for row in all.sites.rows().filter(|row| is_kept(row.key.record)) {
+            kept.sites.append(row.key, row.count, row.costs);
+        }
+        Self::new(self.names.clone(), self.contexts.clone(), self.about.clone(), Tally::new(&self.entries(), kept))
     }
 
     /// The callers that records are separated by.

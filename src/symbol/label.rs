@@ -2,19 +2,16 @@
 
 use std::borrow::Cow;
 
-use super::brackets::outside_brackets;
 use super::outline::{ANY_TYPE, Outline};
-use super::qualified::CppName;
+use super::qualified::{CppName, is_cpp};
 
 /// The telling end of a demangled name: `String::clone` for `<alloc::string::String as core::clone::Clone>::clone`.
 pub fn label(name: &str) -> Cow<'_, str> {
-    let is_cpp = name.ends_with([')', ']', '&']) || name.ends_with(" const") || name.contains("operator");
     let label = match script_label(name) {
         Some(function) => return function.into(),
-        None if name.starts_with("(below") || name.contains('/') || !name.contains([':', '<', '(']) => {
-            return name.into();
-        }
-        None if is_cpp => cpp_label(name),
+        None if name.starts_with("(below") || name.contains('/') => return name.into(),
+        None if !name.contains([':', '<', '(']) => return c_label(name).into(),
+        None if is_cpp(name) => cpp_label(name),
         None => rust_label(name),
     };
     if label.is_empty() { name.into() } else { label.into() }
@@ -28,10 +25,16 @@ fn script_label(name: &str) -> Option<&str> {
     Some(if function.is_empty() { super::base_name(place) } else { function })
 }
 
+/// The C library has a version of a function for each kind of processor, and versions for old programs.
+fn c_label(name: &str) -> &str {
+    let name = name.split_once("@@").map_or(name, |(function, _)| function);
+    let variant = |kind: &&str| name.strip_prefix("__")?.split_once(*kind).map(|(function, _)| function);
+    ["_avx", "_sse2", "_ssse3", "_sse4", "_evex"].iter().find_map(variant).unwrap_or(name)
+}
+
 fn cpp_label(name: &str) -> String {
     let parts = CppName::of(name);
-    let scope = &name[parts.start..parts.last_segment];
-    let scope = String::from_iter(outside_brackets(scope).map(|stretch| &scope[stretch]));
+    let scope = parts.plain_scope(name);
     let class = scope.rsplit("::").find(|segment| !segment.is_empty() && !segment.starts_with("__"));
     let function = super::untemplated(&name[parts.last_segment..parts.end]);
     let function = function.split("[abi:").next().unwrap_or(function).trim_end();
@@ -75,6 +78,8 @@ fn a_label_keeps_the_telling_end() {
         ("JS:*sumTo /app/sum.js:1:15", "sumTo"),
         ("php::array_map", "array_map"),
         ("Page->title", "Page->title"),
+        ("__memcpy_avx_unaligned_erms", "memcpy"),
+        ("exp@@GLIBC_2.29", "exp"),
         ("(below main)", "(below main)"),
     ] {
         assert_eq!(label(name), short);

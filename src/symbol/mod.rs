@@ -12,6 +12,8 @@ mod qualified;
 mod respelling;
 #[cfg(feature = "pictures")]
 mod shorten;
+#[cfg(feature = "causes")]
+mod source_name;
 pub(crate) mod suffix;
 
 pub(crate) use brackets::{is_balanced, is_word_byte};
@@ -26,4 +28,6 @@ pub(crate) use qualified::{bare_name, is_standard_namespace, owner, untemplated}
 pub(crate) use respelling::pair_respellings;
 #[cfg(feature = "pictures")]
 pub(crate) use shorten::shorten;
+#[cfg(feature = "causes")]
+pub(crate) use source_name::{display_name, source_name};
 pub(crate) use suffix::stem;

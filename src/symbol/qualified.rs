@@ -46,6 +46,11 @@ fn demangled_namespace(name: &str) -> Option<&str> {
     rest.starts_with("::").then_some(namespace)
 }
 
+/// Whether a demangled name has C++'s parameters, or is an operator.
+pub(super) fn is_cpp(name: &str) -> bool {
+    name.ends_with([')', ']', '&']) || name.ends_with(" const") || name.contains("operator")
+}
+
 /// Where the parts of `RETURN scope::name<T>(PARAMETERS)` begin.
 pub(super) struct CppName {
     /// The start of the scope, after any return type.
@@ -57,6 +62,12 @@ pub(super) struct CppName {
 }
 
 impl CppName {
+    /// The namespaces and classes of the `name` that this was made of, without their template arguments.
+    pub fn plain_scope(&self, name: &str) -> String {
+        let scope = &name[self.start..self.last_segment];
+        outside_brackets(scope).map(|stretch| &scope[stretch]).collect()
+    }
+
     pub fn of(name: &str) -> Self {
         let (mut start, mut last_segment, mut is_operator) = (0, 0, false);
         for stretch in outside_brackets(name) {

@@ -114,3 +114,13 @@ mod recorded {
         scratch.regrind("annotate run.out -b app").fails_with(&["--dump-instr=yes"]);
     }
 }
+
+#[test]
+fn several_events_stand_side_by_side() {
+    let scratch = Scratch::new();
+    let source = scratch.write("a.c", "one();\ntwo();\n");
+    let profile = scratch.write("p", format!("events: Ir Dr\nfl={source}\nfn=f\n1 70 3\n2 30 9\n"));
+    let text = regrind(&["annotate", &profile, "--event", "Ir,Dr"]).text();
+    let words = Vec::from_iter(text.lines().find(|line| line.contains("two();")).unwrap().split_whitespace());
+    assert!(words.contains(&"30") && words.contains(&"9"), "{text}");
+}

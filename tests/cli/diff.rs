@@ -82,5 +82,24 @@ fn markdown_keeps_a_name_in_its_cell() {
 fn the_flamegraph_shows_what_grew_and_what_shrank() {
     let new = SMALL.replace("1 10\n", "1 40\n").replace(" 90\n", " 60\n");
     let svg = diff(&Scratch::new(), SMALL, &new).args(&["-f", "svg"]).text();
-    assert!(svg.contains("main (100 Ir, 100.00%; +30.00%)") && svg.contains("work (60 Ir, 60.00%; -30.00%)"), "{svg}");
+    assert!(svg.contains("main (100 Ir, 100.00%; +30.00%; the cause of +30)"), "{svg}");
+    assert!(svg.contains("work (60 Ir, 60.00%; -30.00%; the cause of -30)"), "{svg}");
+}
+
+#[test]
+fn the_flamegraph_shows_what_vanished() {
+    let svg = diff(&Scratch::new(), SMALL, &SMALL.replace("work", "other")).args(&["-f", "svg"]).text();
+    assert!(svg.contains("<title>work (") && svg.contains("vanished"), "{svg}");
+}
+
+#[test]
+fn a_comment_stays_within_githubs_limit() {
+    let profile = |cost: usize| {
+        let functions = (0..3000).map(|id| format!("fn={}{id}\n1 {}\n", "long_name_".repeat(30), cost + id));
+        format!("events: Ir\n{}", String::from_iter(functions))
+    };
+    let scratch = Scratch::new();
+    let run = diff(&scratch, &profile(1), &profile(900)).args(&["-f", "markdown", "-n", "0"]);
+    let text = run.args(&["--fail-above", "1%"]).exits(1).stdout;
+    assert!(text.starts_with("## Performance gate failed") && text.contains("</details>") && text.len() < 65_536);
 }

@@ -9,6 +9,7 @@ mod bad_input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod blocks;
 mod blocks_text;
+mod causes;
 mod codspeed;
 mod diff;
 mod encodings;

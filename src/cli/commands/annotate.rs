@@ -12,8 +12,9 @@ use regrind::profile::{Pattern, Profile};
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::messages;
-use crate::cli::select::{InlineNeeds, Needs, focused};
+use crate::cli::select::{EventNeeds, InlineNeeds, Needs, focused};
 use crate::cli::source::Source;
+use crate::cli::source_folders::SourceFolders;
 use crate::cli::weighting::Weighting;
 
 /// Show the cost of each source line, or with --binary of each instruction
@@ -35,12 +36,8 @@ pub struct Annotate {
     /// Show N lines around each that has a cost
     #[arg(short = 'C', long, value_name = "N", default_value = "3")]
     context: usize,
-    /// Also look for sources in this folder; repeatable
-    #[arg(short = 'I', long, value_name = "DIR")]
-    include: Vec<PathBuf>,
-    /// Look under NEW for the sources that were recorded under OLD; repeatable
-    #[arg(long, value_name = "OLD=NEW", value_parser = remap)]
-    remap: Vec<(PathBuf, PathBuf)>,
+    #[command(flatten)]
+    sources: SourceFolders,
     #[command(flatten)]
     limit: Limit,
     #[command(flatten)]
@@ -57,13 +54,9 @@ enum Format {
     Json,
 }
 
-fn remap(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
-    text.split_once('=').map(|(old, new)| (old.into(), new.into())).ok_or("expected OLD=NEW")
-}
-
 impl Annotate {
     pub fn run(self) -> Result<()> {
-        let sources = Sources { folders: self.include.clone(), remaps: self.remap.clone() };
+        let sources = self.sources.get();
         match self.matching.read(&self.source, &Weighting::default(), &self.destination)? {
             Some(matched) => self.instructions(&matched, &sources),
             None => self.lines(&sources),
@@ -75,7 +68,12 @@ impl Annotate {
     }
 
     fn lines(&self, sources: &Sources) -> Result<()> {
-        let needs = Needs { detail: Detail::Lines, inlined: InlineNeeds::ByDefault, ..Needs::default() };
+        let needs = Needs {
+            detail: Detail::Lines,
+            events: EventNeeds::Several,
+            inlined: InlineNeeds::ByDefault,
+            ..Needs::default()
+        };
         let profile = self.source.read(needs, &self.destination)?;
         if profile.is_estimated() {
             messages::note("the figures are estimates: some costs were shared out by proportion");

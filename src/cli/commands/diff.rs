@@ -3,16 +3,19 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::graph::{self, Change, Comparison, Pair, ScopedRun, Stacks, Threshold};
-use regrind::output::{flame, views};
+use regrind::graph::{self, Causes, Change, Comparison, Pair, Regression, ScopedRun, SourceDiff, Threshold};
+use regrind::model::Detail;
+use regrind::output::flame;
+use regrind::output::views::{self, BenchmarkCauses, DiffReport, Focused};
 use regrind::profile::{FoundProfiles, Generation, Pattern};
 
 use super::report::SortBy;
 use crate::cli::destination::{Destination, Limit, RowFormat};
-use crate::cli::select::{Needs, Select};
+use crate::cli::select::{InlineNeeds, Needs, Select};
+use crate::cli::source_folders::SourceFolders;
 use crate::cli::{REJECTED, is_closed_pipe, messages, source};
 
-/// Show what changed between two profiles, and fail if it grew too much
+/// Name the lines that made a program slower or faster, and fail if it grew too much
 #[derive(Args)]
 #[command(after_help = "Examples:
   regrind diff before.out after.out
@@ -39,6 +42,11 @@ pub struct Diff {
     /// Only functions whose name matches
     #[arg(long, value_name = "PATTERN")]
     filter: Option<Pattern>,
+    /// Show this function's changed callers and callees, and the change on each of its lines
+    #[arg(long, value_name = "PATTERN")]
+    focus: Option<Pattern>,
+    #[command(flatten)]
+    sources: SourceFolders,
     #[command(flatten)]
     limit: Limit,
     #[command(flatten)]
@@ -54,7 +62,9 @@ enum Format {
     Csv,
     /// For a comment on a pull request
     Markdown,
-    /// The new flamegraph, red where the self cost grew and blue where it shrank
+    /// Annotations that GitHub Actions puts on the lines of the causes
+    Github,
+    /// The new flamegraph, red where the cost grew and blue where it shrank
     Svg,
 }
 
@@ -70,7 +80,7 @@ impl Diff {
         };
         let failures = Vec::from_iter(regressions.iter().map(|regression| views::failure(&comparison, regression)));
 
-        let written = self.write(&comparison, &failures);
+        let written = self.write(&comparison, &regressions, &failures);
         failures.iter().for_each(|failure| messages::error(failure));
         // A reader that leaves early must not turn a failed gate into a pass.
         match written {
@@ -112,42 +122,95 @@ impl Diff {
         let mut gated = Vec::from_iter(self.fail_above.iter().filter_map(|threshold| threshold.event.clone()));
         gated.sort();
         gated.dedup();
-        let old = self.select.read_run(found.old, &gated, Needs::rows())?;
+        let needs = Needs { detail: Detail::Lines, inlined: InlineNeeds::Always, ..Needs::default() };
+        let old = self.select.read_run(found.old, &gated, needs)?;
         let select = self.select.with_default_event(&old.run.total.events()[0].name);
-        let new = select.read_run(found.new, &gated, Needs::rows()).context("in the new run")?;
+        let new = select.read_run(found.new, &gated, needs).context("in the new run")?;
         Ok(Pair { old, new })
     }
 
-    fn write(&self, comparison: &Comparison, failures: &[String]) -> Result<()> {
-        let format = match self.format {
-            Format::Table | Format::Markdown => RowFormat::Table,
+    fn write(&self, comparison: &Comparison, regressions: &[Regression], failures: &[String]) -> Result<()> {
+        let sides = comparison.sides;
+        let causes = comparison.causes(&comparison.total, 0);
+        let rows = match self.format {
+            Format::Table | Format::Markdown | Format::Github => RowFormat::Table,
             Format::Json => RowFormat::Json,
             Format::Csv => RowFormat::Csv,
-            Format::Svg => return self.draw(comparison),
+            Format::Svg => return self.draw(comparison, &causes),
         };
-        let sides = comparison.sides;
-        let diff = graph::Diff::new(&sides.old.run.total, &sides.new.run.total);
         let is_in_scope = |change: &Change| {
             let mut sides = change.ids.zip(sides).into_iter();
-            sides.any(|(id, side)| id.is_some_and(|id| side.scope.includes(side.run.total.function(id))))
+            sides.any(|(id, side)| id.is_some_and(|id| side.scope.includes(side.functions().function(id))))
         };
-        let wanted =
-            |change: &Change| is_in_scope(change) && self.filter.as_ref().is_none_or(|it| it.matches(&change.name));
-        let mut document = views::diff(comparison, &diff, wanted, self.sort.into(), self.limit.rows(format));
-        if !self.fail_above.is_empty() {
-            document.add_verdict(failures);
-        }
-        match self.format {
-            Format::Markdown => self.destination.write(|out| document.write(regrind::output::Format::Markdown, out)),
-            _ => self.destination.document(&document, format),
-        }
+        let matches = |change: &Change| self.filter.iter().chain(&self.focus).all(|it| it.matches(&change.name));
+        let report = DiffReport {
+            comparison,
+            causes: &causes,
+            benchmark_causes: &benchmark_causes(comparison, regressions),
+            failures: Some(failures).filter(|_| !self.fail_above.is_empty()),
+            focused: &self.focused(comparison)?,
+            functions: &graph::Diff::new(sides.old.functions(), sides.new.functions()),
+            wanted: &|change| is_in_scope(change) && matches(change),
+            sort: self.sort.into(),
+            limit: self.limit.rows(rows),
+        };
+        self.destination.write(|out| match self.format {
+            Format::Markdown => report.write_comment(out),
+            Format::Github => {
+                let checkout =
+                    std::env::var_os("GITHUB_WORKSPACE").map_or_else(std::env::current_dir, |it| Ok(it.into()));
+                report.write_annotations(&checkout?, out)
+            }
+            _ => report.write(self.destination.format(rows), out),
+        })
     }
 
-    fn draw(&self, comparison: &Comparison) -> Result<()> {
-        let profiles = comparison.sides.map(|side| side.scope.fold_others(side.run.total.clone()));
-        let stacks = profiles.as_ref().map(Stacks::new);
-        let title = format!("{}: {}", profiles.new.events()[0].name, views::growth(comparison.total.costs(0)));
-        let options = flame::Options { title: Some(title), baseline: Some(&stacks.old), ..flame::Options::default() };
+    fn focused(&self, comparison: &Comparison) -> Result<Vec<Focused>> {
+        let Some(pattern) = &self.focus else { return Ok(Vec::new()) };
+        let profiles = comparison.sides.map(|side| &side.run.total);
+        let changes = SourceDiff::new(profiles, 0).focus(pattern);
+        ensure!(
+            !changes.is_empty(),
+            "no function matches --focus {:?}; `regrind diff` lists the functions",
+            pattern.as_str()
+        );
+        let mut focused = Vec::new();
+        for change in changes.into_iter().take(self.limit.rows(RowFormat::Table).unwrap_or(usize::MAX)) {
+            let file = change.file.as_deref().unwrap_or_default();
+            let mut source = self.sources.get().find(file);
+            self.destination.refuse_replacing(source.iter().map(|source| source.path.as_path()))?;
+            if let Some(other) = source.take_if(|source| !profiles.new.may_be_source(file, &source.text)) {
+                messages::warning(&format!(
+                    "{} has changed since the new run, so it is not shown",
+                    other.path.display()
+                ));
+            }
+            focused.push(Focused { change, source: source.map(|source| source.text) });
+        }
+        Ok(focused)
+    }
+
+    fn draw(&self, comparison: &Comparison, causes: &Causes) -> Result<()> {
+        let profiles = comparison.sides.map(|side| side.scope.fold_others(&side.run.total));
+        let comparable = SourceDiff::new(profiles.as_ref().map(|profile| &**profile), 0);
+        let stacks = comparable.stacks();
+        let title = format!("{}: {}", stacks.new.event_name(), views::growth(comparison.total.costs(0)));
+        let (baseline, causes) = (Some(&stacks.old), &causes.causes[..]);
+        let options = flame::Options { title: Some(title), baseline, causes, ..flame::Options::default() };
         self.destination.write(|out| flame::write(&stacks.new, &options, out))
     }
+}
+
+/// The causes of each benchmark that failed the gate, in the first event that it failed in.
+fn benchmark_causes<'a>(comparison: &'a Comparison, regressions: &[Regression<'a>]) -> Vec<BenchmarkCauses<'a>> {
+    let failed = regressions.chunk_by(|a, b| a.benchmark == b.benchmark).filter_map(|same| {
+        let Regression { benchmark, event, costs } = same[0];
+        let place = comparison.benchmarks.binary_search_by_key(&benchmark, |measured| measured.name).ok()?;
+        let causes = comparison.causes(&comparison.benchmarks[place], event);
+        let event = &comparison.sides.new.run.total.events()[event].name;
+        Some(BenchmarkCauses { name: benchmark?, event, old_cost: costs.old, causes })
+    });
+    let mut failed = Vec::from_iter(failed);
+    failed.sort_by_key(|benchmark| -benchmark.causes.causes.first().map_or(0, |cause| cause.change));
+    failed
 }

@@ -107,7 +107,12 @@ impl Flame {
         match self.format {
             FlameFormat::Svg => flame::write(
                 &stacks,
-                &flame::Options { title, reverse: self.reverse, min_width: self.min_width, baseline: None },
+                &flame::Options {
+                    title,
+                    reverse: self.reverse,
+                    min_width: self.min_width,
+                    ..flame::Options::default()
+                },
                 out,
             ),
             FlameFormat::Folded => folded::write(&stacks, self.reverse, out),

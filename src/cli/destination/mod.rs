@@ -93,12 +93,16 @@ impl Destination {
     }
 
     pub fn document(&self, document: &Document, format: RowFormat) -> Result<()> {
-        let format = match format {
+        self.write(|out| document.write(self.format(format), out))
+    }
+
+    /// A table has to fit the terminal, if it goes to one.
+    pub fn format(&self, format: RowFormat) -> Format {
+        match format {
             RowFormat::Table => Format::Table { width: self.width() },
             RowFormat::Json => Format::Json,
             RowFormat::Csv => Format::Csv,
-        };
-        self.write(|out| document.write(format, out))
+        }
     }
 
     fn width(&self) -> Option<usize> {

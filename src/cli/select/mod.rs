@@ -89,6 +89,8 @@ pub enum InlineNeeds {
     Never,
     OnRequest,
     ByDefault,
+    /// It shows them on request, but always works with them.
+    Always,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -150,8 +152,9 @@ impl Select {
         };
         let run = self.read_with(found.inputs, events, needs, Run::read, |run| Some(&run.total))?;
         let scope = self.resolve(&run.total, needs)?;
-        let (failed_benchmarks, other_files) = (found.failed_benchmarks, found.other_files);
-        Ok(Box::leak(Box::new(ScopedRun { failed_benchmarks, other_files, ..ScopedRun::new(run, scope) })))
+        let mut side = ScopedRun::new(run, scope);
+        (side.failed_benchmarks, side.other_files) = (found.failed_benchmarks, found.other_files);
+        Ok(Box::leak(Box::new(side)))
     }
 
     fn events(&self, needs: Needs) -> Result<Events> {
@@ -173,7 +176,7 @@ impl Select {
         let is_asked = self.inline_frames || !needs.binaries.is_empty();
         match needs.inlined {
             InlineNeeds::Never => false,
-            InlineNeeds::OnRequest => is_asked && !self.no_inline_frames,
+            InlineNeeds::OnRequest | InlineNeeds::Always => is_asked && !self.no_inline_frames,
             InlineNeeds::ByDefault => !self.no_inline_frames,
         }
     }
@@ -189,7 +192,8 @@ impl Select {
         sample: impl Fn(&T) -> Option<&Profile>,
     ) -> Result<T> {
         let may_seek = needs.inlined != InlineNeeds::Never && !self.no_inline_frames;
-        let inline_frames = self.shows_inlined(needs) || may_seek && (self.root.is_some() || !needs.focus.is_empty());
+        let seeks = needs.inlined == InlineNeeds::Always || self.root.is_some() || !needs.focus.is_empty();
+        let inline_frames = self.shows_inlined(needs) || may_seek && seeks;
         let selection = Selection { events, detail: needs.detail, inline_frames, ..self.selection() };
         let reopened = |inputs: &[Input]| inputs.iter().map(Input::reopened).collect::<Option<Vec<_>>>();
         let again = reopened(&inputs).filter(|_| inline_frames);
@@ -289,7 +293,7 @@ pub fn focused(functions: FunctionSet, profile: &Profile, focus: &[Pattern]) -> 
 
 fn reshape(profile: Profile, scope: &ResolvedScope, needs: Needs) -> Profile {
     let profile = scope.reshape(profile);
-    if needs.fold_other_objects { scope.fold_others(profile) } else { profile }
+    if needs.fold_other_objects && !scope.includes_all() { scope.fold_others(&profile).into_owned() } else { profile }
 }
 
 fn explain(error: Error, flag: &str) -> anyhow::Error {

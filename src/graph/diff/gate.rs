@@ -9,8 +9,10 @@ use crate::profile::{Benchmark, Profile, Run};
 
 /// One side of a comparison: a run under its scope.
 pub struct ScopedRun {
-    /// The run, with the total and each benchmark cut and folded alike.
+    /// The run, with the total and each benchmark cut and folded alike, and with all inlined functions.
     pub run: Run,
+    /// The total without the inlined functions that the scope hides, if there are any.
+    without_inlined: Option<Profile>,
     /// The scope, which also says whose cost counts.
     pub scope: ResolvedScope,
     /// The benchmarks that were started but left no profile.
@@ -22,9 +24,15 @@ pub struct ScopedRun {
 impl ScopedRun {
     /// Applies the scope to the total and to each benchmark.
     pub fn new(Run { total, benchmarks }: Run, scope: ResolvedScope) -> Self {
-        let reshape = |benchmark: Benchmark| Benchmark { profile: scope.reshape(benchmark.profile), ..benchmark };
-        let run = Run { total: scope.reshape(total), benchmarks: benchmarks.into_iter().map(reshape).collect() };
-        Self { run, scope, failed_benchmarks: BTreeSet::new(), other_files: BTreeSet::new() }
+        let without_inlined = scope.hides_inlined(&total).then(|| scope.reshape(total.clone()));
+        let reshape = |it: Benchmark| Benchmark { profile: scope.cut_and_fold(it.profile), ..it };
+        let run = Run { total: scope.cut_and_fold(total), benchmarks: benchmarks.into_iter().map(reshape).collect() };
+        Self { run, without_inlined, scope, failed_benchmarks: BTreeSet::new(), other_files: BTreeSet::new() }
+    }
+
+    /// The total as a table of functions shows it.
+    pub fn functions(&self) -> &Profile {
+        self.without_inlined.as_ref().unwrap_or(&self.run.total)
     }
 }
 

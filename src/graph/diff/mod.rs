@@ -4,6 +4,7 @@ mod functions;
 mod gate;
 mod pair;
 mod paths;
+#[cfg(feature = "pictures")]
 mod stacks;
 mod threshold;
 
@@ -11,4 +12,8 @@ pub use functions::{Change, Diff};
 pub use gate::{Comparison, GateError, Measured, Regression, ScopedRun};
 pub use pair::Pair;
 pub use paths::Place;
+#[cfg(feature = "causes")]
+pub(super) use paths::{Namesake, pair_by_place};
+#[cfg(feature = "pictures")]
+pub(crate) use stacks::{FrameChange, StackChanges};
 pub use threshold::Threshold;

@@ -28,6 +28,16 @@ impl<T> Pair<T> {
         Pair { old: (self.old, other.old), new: (self.new, other.new) }
     }
 
+    /// The new side, or else the old one.
+    pub fn side_mut(&mut self, is_new: bool) -> &mut T {
+        if is_new { &mut self.new } else { &mut self.old }
+    }
+
+    /// Each side with whether it is the new one.
+    pub fn sides(self) -> [(bool, T); 2] {
+        [(false, self.old), (true, self.new)]
+    }
+
     /// Like [`map`](Self::map), with a thread for each side.
     pub(crate) fn map_in_parallel<U: Send>(self, function: impl Fn(T) -> U + Sync) -> Pair<U>
     where
@@ -35,6 +45,20 @@ impl<T> Pair<T> {
     {
         let (old, new) = parallel::join(|| function(self.old), || function(self.new));
         Pair { old, new }
+    }
+}
+
+impl<T> Pair<Option<T>> {
+    /// The values, if each side has one.
+    pub fn both(self) -> Option<Pair<T>> {
+        Some(Pair { old: self.old?, new: self.new? })
+    }
+}
+
+impl<T, U> Pair<(T, U)> {
+    /// Undoes [`zip`](Self::zip).
+    pub fn unzip(self) -> (Pair<T>, Pair<U>) {
+        (Pair { old: self.old.0, new: self.new.0 }, Pair { old: self.old.1, new: self.new.1 })
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Place<'a> {
 
 /// One of several things that share a name.
 #[derive(Clone, Copy)]
-pub(super) struct Namesake<'a, T> {
+pub(in crate::graph) struct Namesake<'a, T> {
     pub item: T,
     pub place: Place<'a>,
     pub is_new: bool,
@@ -31,7 +31,10 @@ fn tail(path: &str, count: usize) -> (&str, &str) {
 }
 
 /// Calls `join` with each set of namesakes that are one function: those whose paths end alike for longest go first.
-pub(super) fn pair_by_place<'a, T: Copy>(namesakes: &[Namesake<'a, T>], mut join: impl FnMut(&[Namesake<'a, T>])) {
+pub(in crate::graph) fn pair_by_place<'a, T: Copy>(
+    namesakes: &[Namesake<'a, T>],
+    mut join: impl FnMut(&[Namesake<'a, T>]),
+) {
     let has_both = |all: &[Namesake<T>]| all.iter().any(|it| it.is_new) && all.iter().any(|it| !it.is_new);
     if namesakes.len() == 1 || namesakes.len() == 2 && has_both(namesakes) {
         return join(namesakes);

@@ -1,37 +1,186 @@
-//! Pairs the stacks of two profiles.
+//! Pairs the frames of two flamegraphs, though the compiler may have inlined other functions.
+//!
+//! A frame that only one side has is looked through: its callees are paired as if they were its caller's, and its
+//! own cost counts as its caller's.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::Pair;
 use crate::graph::Stacks;
-use crate::model::{ContextId, Cost};
-use crate::symbol::normalized_name;
+use crate::graph::flow::{float, scale};
+use crate::model::{ContextId, Cost, NameId};
+use crate::symbol::source_name;
 
-impl Stacks<'_> {
-    /// The inclusive cost in `old` of each stack here that costs at least `least`.
-    pub fn costs_in(&self, old: &Stacks, least: Cost) -> HashMap<ContextId, Cost> {
-        let mut costs = HashMap::default();
-        let mut pending = vec![(ContextId::EMPTY, vec![ContextId::EMPTY])];
-        while let Some((stack, before)) = pending.pop() {
-            costs.insert(stack, before.iter().map(|&stack| old.inclusive(stack)).sum());
-            let mut callees = HashMap::<_, Vec<_>>::default();
-            for callee in before.into_iter().flat_map(|stack| old.children(stack)) {
-                callees.entry(normalized_name(old.name(callee))).or_default().push(callee);
+/// So many frames in a row can be looked through.
+const MOST_SKIPPED: usize = 4;
+
+/// A function of the source, as a number.
+pub(crate) type FrameKey = usize;
+
+/// How a frame of the new stacks differs from the old.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FrameChange {
+    pub own: Cost,
+    pub inclusive: Cost,
+}
+
+/// The frames of the new stacks that are wide enough, each with its change.
+pub(crate) struct StackChanges<'s, 'a> {
+    stacks: Pair<&'s Stacks<'a>>,
+    numbers: HashMap<String, FrameKey>,
+    keys: Pair<HashMap<NameId, FrameKey>>,
+    pub frames: HashMap<ContextId, FrameChange>,
+    /// The old frames whose cost has gone, and has not just moved into their caller.
+    pub vanished: Vec<ContextId>,
+}
+
+type Frames = Pair<Vec<ContextId>>;
+
+impl<'s, 'a> StackChanges<'s, 'a> {
+    pub fn new(stacks: Pair<&'s Stacks<'a>>, least: Cost) -> Self {
+        let (numbers, keys, frames) = Default::default();
+        let mut changes = Self { stacks, numbers, keys, frames, vanished: Vec::new() };
+        let mut pending = vec![Pair { old: vec![ContextId::EMPTY], new: vec![ContextId::EMPTY] }];
+        while let Some(same) = pending.pop() {
+            let (callees, unpaired) = changes.pair_callees(&same, least);
+            changes.note(&same, &callees, &unpaired, least);
+            pending.extend(callees);
+        }
+        changes.vanished.sort_by_key(|&stack| (-stacks.old.inclusive(stack), stack));
+        changes
+    }
+
+    pub fn key_of_name(&mut self, name: &str) -> FrameKey {
+        let fresh = self.numbers.len();
+        *self.numbers.entry(source_name(name)).or_insert(fresh)
+    }
+
+    pub fn key(&mut self, is_new: bool, stack: ContextId) -> FrameKey {
+        let stacks = *self.stacks.side_mut(is_new);
+        if let Some(&key) = self.keys.side_mut(is_new).get(&stacks.name_id(stack)) {
+            return key;
+        }
+        let key = self.key_of_name(stacks.name(stack));
+        self.keys.side_mut(is_new).insert(stacks.name_id(stack), key);
+        key
+    }
+
+    /// A frame that is drawn is compared with its earlier self even if that was too narrow to draw.
+    fn callees(&self, is_new: bool, stacks: &[ContextId], least: Cost) -> Vec<ContextId> {
+        let side = if is_new { self.stacks.new } else { self.stacks.old };
+        stacks.iter().flat_map(|&stack| side.children(stack)).filter(|&it| side.inclusive(it) >= least / 2).collect()
+    }
+
+    /// The callees that both sides have, and the frames directly above `same` that only one has.
+    fn pair_callees(&mut self, same: &Frames, least: Cost) -> (Vec<Frames>, Frames) {
+        let mut candidates =
+            Pair { old: self.callees(false, &same.old, least), new: self.callees(true, &same.new, least) };
+        let direct = candidates.clone();
+        for _ in 0..MOST_SKIPPED {
+            let here = Pair { old: self.keys_of(false, &candidates.old), new: self.keys_of(true, &candidates.new) };
+            if here.old == here.new {
+                break;
             }
-            let mut children =
-                Vec::from_iter(self.children(stack).map(|child| (normalized_name(self.name(child)), child)));
-            children.sort_by_key(|&(_, child)| -self.inclusive(child));
-            children.sort_by(|a, b| a.0.cmp(&b.0));
-            // Instances of one generic function are paired by their rank in cost, and the last takes the rest.
-            for namesakes in children.chunk_by(|a, b| a.0 == b.0) {
-                let mut olds = callees.remove(&namesakes[0].0).unwrap_or_default();
-                olds.sort_by_key(|&stack| old.inclusive(stack));
-                for (rank, &(_, child)) in namesakes.iter().enumerate() {
-                    let share =
-                        olds.split_off(if rank + 1 == namesakes.len() { 0 } else { olds.len().saturating_sub(1) });
-                    pending.extend((self.inclusive(child) >= least).then_some((child, share)));
-                }
+            // A frame stays if the other side has its function a little further up, which will come down to it.
+            let near = Pair {
+                old: self.keys_near(false, &candidates.old, &here.new, least),
+                new: self.keys_near(true, &candidates.new, &here.old, least),
+            };
+            for (is_new, others) in [(false, &near.new), (true, &near.old)] {
+                let frames = std::mem::take(candidates.side_mut(is_new));
+                let (mut kept, skipped): (Vec<_>, Vec<_>) =
+                    frames.into_iter().partition(|&it| others.contains(&self.key(is_new, it)));
+                kept.extend(self.callees(is_new, &skipped, least));
+                *candidates.side_mut(is_new) = kept;
             }
         }
-        costs
+        let mut by_key = std::collections::BTreeMap::<FrameKey, Frames>::new();
+        for (is_new, frames) in candidates.sides() {
+            frames
+                .into_iter()
+                .for_each(|stack| by_key.entry(self.key(is_new, stack)).or_default().side_mut(is_new).push(stack));
+        }
+        let paired = Vec::from_iter(by_key.into_values().filter(|same| !same.old.is_empty() && !same.new.is_empty()));
+        let mut unpaired = direct;
+        for is_new in [false, true] {
+            let found = HashSet::from_iter(paired.iter().flat_map(|same| if is_new { &same.new } else { &same.old }));
+            unpaired.side_mut(is_new).retain(|stack| !found.contains(stack));
+        }
+        (paired, unpaired)
+    }
+
+    fn keys_of(&mut self, is_new: bool, stacks: &[ContextId]) -> HashSet<FrameKey> {
+        stacks.iter().map(|&stack| self.key(is_new, stack)).collect()
+    }
+
+    /// The functions of these frames, and of those a little above the ones that the other side lacks.
+    fn keys_near(
+        &mut self,
+        is_new: bool,
+        stacks: &[ContextId],
+        others: &HashSet<FrameKey>,
+        least: Cost,
+    ) -> HashSet<FrameKey> {
+        let (mut keys, mut level) = (HashSet::default(), stacks.to_vec());
+        for _ in 0..MOST_SKIPPED {
+            keys.extend(self.keys_of(is_new, &level));
+            level.retain(|&stack| !others.contains(&self.key(is_new, stack)));
+            level = self.callees(is_new, &level, least);
+        }
+        keys
+    }
+
+    /// Divides the change of frames that are the same function among them and the new frames that were looked through.
+    fn note(&mut self, same: &Frames, callees: &[Frames], unpaired: &Frames, least: Cost) {
+        let stacks = self.stacks;
+        let width = |frames: &Frames| {
+            stacks.zip(frames.as_ref()).map(|(side, all)| all.iter().map(|&it| side.inclusive(it)).sum::<Cost>())
+        };
+        let inclusive = width(same);
+        let own_change = inclusive.change() - callees.iter().map(|callee| width(callee).change()).sum::<Cost>();
+        let paired = HashSet::from_iter(callees.iter().flat_map(|callee| &callee.new));
+        let (mut fresh, mut pending) = (Vec::new(), unpaired.new.clone());
+        while let Some(stack) = pending.pop() {
+            fresh.push(stack);
+            pending.extend(self.callees(true, &[stack], least).into_iter().filter(|callee| !paired.contains(callee)));
+        }
+        // New frames have grown only as far as their caller did not get cheaper by as much.
+        let fresh_cost: Cost = fresh.iter().map(|&stack| stacks.new.own(stack)).sum();
+        let fresh_growth = own_change.clamp(0, fresh_cost.max(0));
+        let share = float(fresh_growth) / float(fresh_cost.max(1));
+        for stack in fresh {
+            let change = FrameChange {
+                own: scale(stacks.new.own(stack), share),
+                inclusive: scale(stacks.new.inclusive(stack), share),
+            };
+            self.frames.insert(stack, change);
+        }
+        for &stack in &same.new {
+            let share = float(stacks.new.inclusive(stack)) / float(inclusive.new.max(1));
+            let change = FrameChange {
+                own: scale(own_change - fresh_growth, share),
+                inclusive: scale(inclusive.change(), share),
+            };
+            self.frames.insert(stack, change);
+        }
+        // An old frame was only inlined if most of its cost is still there, in its caller or in its callees.
+        let paired_above = |stack: ContextId| -> Cost {
+            let callers = |&it: &ContextId| {
+                std::iter::successors(stacks.old.parent(it), |&it| stacks.old.parent(it)).take(MOST_SKIPPED)
+            };
+            let above =
+                callees.iter().flat_map(|callee| &callee.old).filter(|it| callers(it).any(|caller| caller == stack));
+            above.map(|&it| stacks.old.inclusive(it)).sum()
+        };
+        let moved_in = stacks
+            .zip(same.as_ref())
+            .map(|(side, all)| all.iter().map(|&it| side.own(it)).sum::<Cost>())
+            .change()
+            .max(0);
+        for &stack in unpaired.old.iter().filter(|&&stack| stacks.old.inclusive(stack) >= least) {
+            if 2 * (paired_above(stack) + moved_in) < stacks.old.inclusive(stack) {
+                self.vanished.push(stack);
+            }
+        }
     }
 }

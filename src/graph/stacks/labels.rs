@@ -1,6 +1,5 @@
 //! The names of frames. A raw symbol and its demangled form are one frame.
 
-use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use foldhash::HashMap;
@@ -20,7 +19,7 @@ pub(super) const RUNTIME: NameId = NameId::new(u32::MAX as usize);
 pub(super) struct Labels<'a> {
     profile: &'a Profile,
     /// The raw symbols, each with its demangled form once that was needed.
-    demangled: HashMap<NameId, OnceLock<Cow<'a, str>>>,
+    demangled: HashMap<NameId, OnceLock<String>>,
     /// The names that read like an earlier one.
     merged: HashMap<NameId, NameId>,
 }
@@ -64,6 +63,6 @@ impl<'a> Labels<'a> {
 
     pub fn text(&self, name: NameId) -> &str {
         let raw = if name == RUNTIME { "(runtime)" } else { self.profile.name(name) };
-        self.demangled.get(&name).map_or(raw, |text| text.get_or_init(|| demangle(raw)))
+        self.demangled.get(&name).map_or(raw, |text| text.get_or_init(|| demangle(raw).into_owned()))
     }
 }

@@ -1,6 +1,7 @@
 //! Source files, line by line.
 
 use std::io::{self, Write};
+use std::iter::repeat;
 
 use serde::Serialize;
 
@@ -18,6 +19,9 @@ use crate::symbol::{demangle, shorten};
 pub struct Listing<'a> {
     event: &'a str,
     total: Cost,
+    /// The further events, each with its total.
+    #[serde(skip)]
+    other_events: Vec<(&'a str, Cost)>,
     files: Vec<File<'a>>,
     #[serde(skip)]
     omitted: usize,
@@ -38,6 +42,9 @@ struct Line<'a> {
     line: usize,
     #[serde(rename = "self")]
     own: Cost,
+    /// The self cost in each further event, under the key `self EVENT`.
+    #[serde(flatten, serialize_with = "as_map")]
+    other_events: Vec<(String, Cost)>,
     called: Cost,
     estimated: bool,
     text: Option<&'a str>,
@@ -55,6 +62,10 @@ struct Call<'a> {
     estimated: bool,
 }
 
+fn as_map<S: serde::Serializer>(costs: &[(String, Cost)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(costs.iter().map(|(key, cost)| (key, cost)))
+}
+
 impl<'a> Listing<'a> {
     /// `sources` has what was found of each file.
     pub fn new(
@@ -64,6 +75,9 @@ impl<'a> Listing<'a> {
         context: usize,
     ) -> Self {
         let nothing = LineCosts::default();
+        let other_events = profile.events().iter().zip(profile.totals()).skip(1);
+        let other_events = Vec::from_iter(other_events.map(|(event, &total)| (event.name.as_str(), total)));
+        let keys = Vec::from_iter(other_events.iter().map(|(name, _)| format!("self {name}")));
         let file = |(costs, source): (&FileCosts<'a>, &'a Option<Source>)| {
             let texts = Vec::from_iter(source.iter().flat_map(|source| source.text.lines()));
             let mut numbers =
@@ -81,6 +95,11 @@ impl<'a> Listing<'a> {
                 Line {
                     line: number,
                     own: line.own,
+                    other_events: keys
+                        .iter()
+                        .cloned()
+                        .zip(line.other_events.iter().copied().chain(repeat(0)))
+                        .collect(),
                     called: called.cost,
                     estimated: called.estimated,
                     text,
@@ -96,6 +115,7 @@ impl<'a> Listing<'a> {
         Self {
             event: &profile.events()[0].name,
             total: profile.totals()[0],
+            other_events,
             files: files.iter().zip(sources).map(file).collect(),
             omitted: *omitted,
         }
@@ -107,15 +127,24 @@ impl Annotation for Listing<'_> {
         let column = CostColumn { total: self.total };
         let width = column.width();
         writeln!(out, "Total: {} {}", grouped(self.total), printable(self.event))?;
+        for &(event, total) in &self.other_events {
+            writeln!(out, "Total: {} {}", grouped(total), printable(event))?;
+        }
+        let other_columns = Vec::from_iter(self.other_events.iter().map(|&(_, total)| CostColumn { total }));
+        let other_titles =
+            self.other_events.iter().zip(&other_columns).map(|((event, _), column)| {
+                format!(" {:>1$}", shorten(&printable(event), column.width()), column.width())
+            });
+        let other_titles = String::from_iter(other_titles);
         for file in &self.files {
             let (name, share) = (printable(file.path.as_deref().unwrap_or(file.file)), column.share(file.own));
             let missing = if file.path.is_none() && file.file != "???" { " (source not found)" } else { "" };
             writeln!(out, "\n{HEADING}{name}{HEADING:#}{missing}: {} ({share:.1}%)", grouped(file.own))?;
             let has_inlined = file.lines.iter().any(|line| !line.inlined_calls.is_empty());
             let titles = if has_inlined { &["self", "calls", "inlined"][..] } else { &["self", "calls"] };
-            let figures = titles.len() * (width + 1);
+            let figures = titles.len() * (width + 1) + other_titles.chars().count();
             let titles = Vec::from_iter(titles.iter().map(|title| format!("{title:>width$}")));
-            writeln!(out, "{FAINT}{}   line{FAINT:#}", titles.join(" "))?;
+            writeln!(out, "{FAINT}{}{other_titles}   line{FAINT:#}", titles.join(" "))?;
             let mut next = None;
             for line in &file.lines {
                 if file.path.is_some() && next.is_some_and(|next| next < line.line) {
@@ -125,7 +154,8 @@ impl Annotation for Listing<'_> {
                 let text = if line.line == 0 { "(no line information)" } else { line.text.unwrap_or_default() };
                 let costs = [(line.own, false), (line.called, line.estimated), (line.inlined, false)];
                 let cells = costs[..titles.len()].iter().map(|&(cost, estimated)| column.cell(cost, estimated));
-                let cells = Vec::from_iter(cells).join(" ");
+                let others = other_columns.iter().zip(&line.other_events).map(|(column, it)| column.cell(it.1, false));
+                let cells = Vec::from_iter(cells.chain(others)).join(" ");
                 let row = format!("{cells} {:>6}  {}", line.line, printable(&text.replace('\t', "    ")));
                 writeln!(out, "{}", row.trim_end())?;
                 let calls = line.calls.iter().map(|call| (call, format!("{}x", grouped(call.calls.into()))));

@@ -2,12 +2,11 @@
 
 use inferno::flamegraph::color::Color;
 
-use super::markup::Frame;
 use crate::symbol::Origin;
 
 pub(super) const LEGEND: &str = "Red: the hot path. Yellow: own code. Blue: libraries. Grey: the system.";
 pub(super) const CHANGE_LEGEND: &str =
-    "Widths are the new costs. Red: the self cost grew. Blue: it shrank, or callees vanished.";
+    "Widths are the new costs. Red: dearer. Blue: cheaper or gone. The causes are darkest.";
 pub(super) const NEUTRAL: Color = Color { r: 222, g: 222, b: 216 };
 
 /// The same name always gets the same shade, which tells neighbours apart.
@@ -30,16 +29,12 @@ pub(super) fn of_origin(origin: Origin, name: &str) -> Color {
     shade(base, 26, name)
 }
 
-/// Gives each frame that has a change the colour of that: the largest is the deepest red or blue.
-pub(super) fn colour_changes(frames: &mut [Frame]) {
-    let largest = frames.iter().filter_map(|frame| frame.change).map(i128::abs).max().unwrap_or(0).max(1);
-    for frame in frames {
-        let Some(change) = frame.change else { continue };
-        let pale = 250 - (170 * change.abs() / largest) as u8;
-        frame.colour = match change {
-            1.. => Color { r: 255, g: pale, b: pale },
-            0 => Color { r: 250, g: 250, b: 250 },
-            _ => Color { r: pale, g: pale, b: 255 },
-        };
+/// From the deepest blue at -1, through white, to the deepest red at 1.
+pub(super) fn of_change(heat: f64) -> Color {
+    let pale = 250 - (200.0 * heat.abs().min(1.0)) as u8;
+    match pale {
+        250 => Color { r: 250, g: 250, b: 250 },
+        _ if heat > 0.0 => Color { r: 255, g: pale, b: pale },
+        _ => Color { r: pale, g: pale / 2 + 125, b: 255 },
     }
 }

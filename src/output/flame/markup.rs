@@ -8,7 +8,7 @@ use inferno::flamegraph::color::Color;
 
 use crate::model::Cost;
 use crate::output::escape::{printable, xml};
-use crate::output::numbers::{grouped, percent};
+use crate::output::numbers::{grouped, percent, signed};
 use crate::symbol::{label, shorten};
 
 /// Longer names are shortened, even in the tooltip.
@@ -29,11 +29,21 @@ pub(super) struct Frame<'a> {
     pub is_guess: bool,
     /// In a comparison, by how much its own cost grew.
     pub change: Option<Cost>,
+    /// The change that its function is the cause of, if any.
+    pub cause: Option<Cost>,
 }
 
 impl<'a> Frame<'a> {
     pub fn neutral(name: &'a str, cost: Cost) -> Self {
-        Self { name, cost, colour: super::colours::NEUTRAL, is_inlined: false, is_guess: false, change: None }
+        Self {
+            name,
+            cost,
+            colour: super::colours::NEUTRAL,
+            is_inlined: false,
+            is_guess: false,
+            change: None,
+            cause: None,
+        }
     }
 }
 
@@ -69,6 +79,7 @@ pub(super) fn write_with_names(
         let share = percent(frame.cost, total);
         text.extend(["<g><title>", &name.tooltip, " (", &grouped(frame.cost), " ", &event, &format!(", {share:.2}%")]);
         text.extend(frame.change.map(|change| format!("; {:+.2}%", percent(change, total))));
+        text.extend(frame.cause.map(|change| format!("; the cause of {}", signed(change))));
         text.extend([class(frame.is_inlined, "; inlined"), class(frame.is_guess, "; estimated"), ")</title><rect"]);
         text.extend([class(frame.is_guess, r#" class="guess""#), rectangle, "<text", position]);
         text.extend([class(frame.is_inlined, r#" class="inlined""#), r#" data-label=""#, &xml(&name.label), "\">"]);

@@ -1,18 +1,19 @@
 //! The flamegraph as SVG, drawn by inferno.
 
 mod colours;
+mod comparison;
 mod markup;
 
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction};
 use markup::{Frame, LONGEST_NAME};
 
 use super::escape::printable;
-use crate::graph::Stacks;
+use crate::graph::{Cause, Pair, StackChanges, Stacks};
 use crate::model::{ContextId, Cost};
 
 /// How to draw.
@@ -25,8 +26,11 @@ pub struct Options<'a> {
     /// Frames narrower than this percentage are left out. By default that is 0.01, or as much more
     /// as keeps the file small enough for a browser.
     pub min_width: Option<f64>,
-    /// Earlier stacks, by which frames are coloured: red where the self cost grew, blue where it shrank.
+    /// Earlier stacks, by which frames are coloured: red where the self cost grew, blue where it shrank. What has
+    /// vanished is drawn beside the others, as wide as it was.
     pub baseline: Option<&'a Stacks<'a>>,
+    /// With a baseline, the frames of these functions get the deepest colours.
+    pub causes: &'a [Cause],
 }
 
 /// A picture taller than this is of no use. Deeper frames count in their callers.
@@ -37,6 +41,10 @@ const FINEST_WIDTH: f64 = 0.01;
 const SVG_BUDGET: usize = 3_000_000;
 /// inferno needs all stacks spelled out at once, so the sum of the frames' depths is limited too.
 const DEPTH_BUDGET: usize = 4_000_000;
+/// The widest of the frames that have vanished are drawn, if together they had this fraction of the total.
+const MOST_VANISHED: usize = 200;
+const LEAST_VANISHED: Cost = 500;
+const VANISHED_HEAT: f64 = -0.4;
 /// The markup around a frame's name.
 const FRAME_BYTES: usize = 230;
 
@@ -69,10 +77,17 @@ pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Res
     if options.min_width.is_none() {
         least = affordable_width(stacks, least);
     }
-    let collapsed = (!options.reverse && baseline.is_none()).then(|| stacks.collapse_runtime(least)).flatten();
+    let collapsed = (!options.reverse).then(|| stacks.collapse_runtime(least)).flatten();
     let stacks = collapsed.as_ref().unwrap_or(stacks);
-    let before = baseline.map(|old| stacks.costs_in(old.without_negative_costs().as_ref().unwrap_or(old), least));
-    let picture = Picture::new(stacks, before.as_ref(), least);
+    let old_positive = baseline.and_then(Stacks::without_negative_costs);
+    let baseline = old_positive.as_ref().or(baseline);
+    let old_collapsed = baseline.filter(|_| collapsed.is_some()).and_then(|old| old.collapse_runtime(least));
+    let mut picture = Picture::new(stacks, least);
+    if let Some(old) = old_collapsed.as_ref().or(baseline) {
+        let mut changes = StackChanges::new(Pair { old, new: stacks }, least);
+        comparison::colour(&mut picture.frames, &picture.stacks, &mut changes, options.causes, total);
+        picture.add_vanished(old, &changes.vanished, least, total);
+    }
     notes.extend(picture.frames.iter().any(|frame| frame.is_inlined).then(|| "Italic: inlined.".into()));
     notes.extend(picture.is_cut.then(|| format!("Cut at {DEEPEST} frames.")));
     picture.draw(options, notes.join(" "), stacks.event_name(), total, out)
@@ -98,18 +113,19 @@ fn affordable_width(stacks: &Stacks, least: Cost) -> Cost {
 /// The frames to draw. inferno gets only their numbers, since parsing long names would be most of its work.
 struct Picture<'a> {
     frames: Vec<Frame<'a>>,
+    /// The stack of each frame that has one. Those come first.
+    stacks: Vec<ContextId>,
     /// Folded stacks of the frames' places, in drawing order.
     folded: String,
     is_cut: bool,
 }
 
 impl<'a> Picture<'a> {
-    fn new(stacks: &'a Stacks, before: Option<&HashMap<ContextId, Cost>>, least: Cost) -> Self {
+    fn new(stacks: &'a Stacks, least: Cost) -> Self {
         let hot = HashSet::from_iter(stacks.hot_path().into_iter().take(DEEPEST));
         let shown = |stack| stacks.children(stack).filter(move |&child| stacks.inclusive(child) >= least);
-        let old = |stack| before.and_then(|before| before.get(&stack).copied()).unwrap_or(0);
         let mut origin = stacks.origins();
-        let mut picture = Self { frames: Vec::new(), folded: String::new(), is_cut: false };
+        let mut picture = Self { frames: Vec::new(), stacks: Vec::new(), folded: String::new(), is_cut: false };
         let (mut line, mut starts) = (String::new(), Vec::new());
         for (stack, depth) in stacks.walk(|stack, depth| depth <= DEEPEST && stacks.inclusive(stack) >= least) {
             line.truncate(starts.get(depth - 1).copied().unwrap_or(line.len()));
@@ -130,8 +146,10 @@ impl<'a> Picture<'a> {
                 colour: if hot.contains(&stack) { colours::hot(name) } else { colours::of_origin(origin(stack), name) },
                 is_inlined: stacks.is_inlined(stack),
                 is_guess: !stacks.is_certain(stack),
-                change: before.map(|_| own - (old(stack) - above().map(old).sum::<Cost>())),
+                change: None,
+                cause: None,
             });
+            picture.stacks.push(stack);
         }
         let drawn: Cost = shown(ContextId::EMPTY).map(|root| stacks.inclusive(root)).sum();
         // The roots that are too narrow to draw get one frame, so that the widths still add up.
@@ -139,8 +157,27 @@ impl<'a> Picture<'a> {
             _ = writeln!(picture.folded, "{} {narrow}", markup::token(picture.frames.len()));
             picture.frames.push(Frame::neutral("(narrow frames)", narrow));
         }
-        colours::colour_changes(&mut picture.frames);
         picture
+    }
+
+    /// Adds a tower with each vanished frame above its old caller.
+    fn add_vanished(&mut self, old: &'a Stacks, vanished: &[ContextId], least: Cost, total: Cost) {
+        // The picture keeps within its budget, and inferno's sums within 64 bits.
+        let vanished = &vanished[..vanished.len().min(MOST_VANISHED)];
+        let width: Cost = vanished.iter().map(|&stack| old.inclusive(stack)).sum();
+        if width < least.max(total / LEAST_VANISHED) || total + width > u64::MAX.into() {
+            return;
+        }
+        let base = markup::token(self.frames.len());
+        self.frames.push(Frame::neutral("(vanished)", width));
+        for &stack in vanished {
+            let (caller, cost) = (old.parent(stack).map_or("", |caller| old.name(caller)), old.inclusive(stack));
+            let [below, top] = [0, 1].map(|place| markup::token(self.frames.len() + place));
+            _ = writeln!(self.folded, "{base};{below};{top} {cost}");
+            self.frames.push(Frame::neutral(caller, cost));
+            let colour = colours::of_change(VANISHED_HEAT);
+            self.frames.push(Frame { colour, change: Some(-cost), ..Frame::neutral(old.name(stack), cost) });
+        }
     }
 
     fn draw(&self, options: &Options, notes: String, event: &str, total: Cost, out: &mut dyn Write) -> io::Result<()> {

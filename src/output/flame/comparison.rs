@@ -1,0 +1,52 @@
+//! Colours a flamegraph by what changed.
+
+use foldhash::HashMap;
+
+use super::colours;
+use super::markup::Frame;
+use crate::graph::{Cause, FrameChange, StackChanges};
+use crate::model::{ContextId, Cost};
+
+/// No other frame is more than this deep in colour, and no cause less, so that the causes stand out.
+const DEEPEST_OTHER: f64 = 0.4;
+const PALEST_CAUSE: f64 = 0.55;
+/// If nothing changed by this fraction of the total, the picture stays pale.
+const LEAST_SCALE: Cost = 50;
+
+/// `stacks` has the stack of each frame, in the same order. Further frames are left as they are.
+pub(super) fn colour(
+    frames: &mut [Frame],
+    stacks: &[ContextId],
+    changes: &mut StackChanges,
+    causes: &[Cause],
+    total: Cost,
+) {
+    let mut blamed = HashMap::<_, Cost>::default();
+    causes.iter().for_each(|cause| *blamed.entry(changes.key_of_name(&cause.name)).or_default() += cause.change);
+    let measured = Vec::from_iter(
+        stacks.iter().map(|&stack| (changes.key(true, stack), changes.frames.get(&stack).copied().unwrap_or_default())),
+    );
+    // Guessed stacks differ from run to run, so a frame counts as changed only as far as its function is.
+    let mut by_function = HashMap::<_, Cost>::default();
+    measured.iter().for_each(|&(key, change)| *by_function.entry(key).or_default() += change.own);
+    let own = |frame: &Frame, key, change: FrameChange| match by_function[&key] {
+        all if frame.is_guess => change.own.clamp(all.min(0), all.max(0)),
+        _ => change.own,
+    };
+    let largest_own = frames.iter().zip(&measured).map(|(frame, &(key, change))| own(frame, key, change).abs()).max();
+    let scale = largest_own.unwrap_or(0).max(total / LEAST_SCALE).max(1) as f64;
+    let largest_cause = blamed.values().map(|change| change.abs()).max().unwrap_or(1).max(1) as f64;
+    for (frame, &(key, change)) in frames.iter_mut().zip(&measured) {
+        let own = own(frame, key, change);
+        // A cause has many frames if it has many callers, and not all of them need have changed.
+        let has_changed = |cause: &&Cost| change.inclusive.signum() == cause.signum() || own.signum() == cause.signum();
+        frame.cause = blamed.get(&key).filter(has_changed).copied();
+        frame.change = Some(own);
+        frame.colour = colours::of_change(match frame.cause {
+            Some(cause) => {
+                (PALEST_CAUSE + (1.0 - PALEST_CAUSE) * cause.abs() as f64 / largest_cause).copysign(cause as f64)
+            }
+            None => DEEPEST_OTHER * own as f64 / scale,
+        });
+    }
+}

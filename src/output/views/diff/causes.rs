@@ -1,0 +1,99 @@
+//! The causes of a change, in words.
+
+use crate::graph::{Cause, Causes, Reason};
+use crate::model::Cost;
+use crate::output::document::{Column, Sheet, Style, row};
+use crate::output::numbers::{grouped, percent, signed};
+use crate::symbol::{base_name, label};
+
+/// The causes of one benchmark's change.
+pub struct BenchmarkCauses<'a> {
+    /// The benchmark's name.
+    pub name: &'a str,
+    /// The event in which it failed the gate.
+    pub event: &'a str,
+    /// Its old cost in that event.
+    pub old_cost: Cost,
+    /// Why it did.
+    pub causes: Causes,
+}
+
+/// Says what happens at a cause, such as `calls String::clone 20,000 more times`.
+pub fn reason(cause: &Cause) -> String {
+    let more_or_less = if cause.change > 0 { "more" } else { "less" };
+    match &cause.reason {
+        Reason::Calls { callee, more } => {
+            let times = if more.abs() == 1 { "time" } else { "times" };
+            format!(
+                "calls {} {} {} {times}",
+                label(callee),
+                grouped(more.abs()),
+                if *more < 0 { "fewer" } else { "more" }
+            )
+        }
+        Reason::DearerCalls { callee, factor } => format!("each call of {} is {}", label(callee), dearer(*factor)),
+        Reason::Spends { callee } => format!("spends {more_or_less} in {}", label(callee)),
+        Reason::AffectsCaller { caller } => {
+            format!("was edited, and its caller {} costs {more_or_less}", label(caller))
+        }
+        Reason::OwnCode { factor, same_calls: true } => format!("same calls, each {}", dearer(*factor)),
+        Reason::OwnCode { factor, .. } => format!("its own code is {}", dearer(*factor)),
+        Reason::Whole if cause.change > 0 => "is new work".into(),
+        Reason::Whole => "no longer runs".into(),
+    }
+}
+
+fn dearer(factor: f64) -> String {
+    let (ratio, word) = if factor >= 1.0 { (factor, "dearer") } else { (1.0 / factor, "cheaper") };
+    match ratio {
+        // Tenths of a small factor would say too little.
+        ..1.5 => format!("{:.0}% {word}", 100.0 * (factor - 1.0).abs()),
+        _ if ratio.is_finite() => format!("{ratio:.1} x {word}"),
+        _ => "free now".into(),
+    }
+}
+
+/// Such as `parse.rs:12`.
+fn place(cause: &Cause) -> Option<String> {
+    let file = base_name(cause.file.as_deref()?);
+    Some(cause.line.map_or(file.into(), |line| format!("{file}:{line}")))
+}
+
+/// Says what the causes leave unexplained.
+pub(super) fn rest(causes: &Causes) -> String {
+    let what = match (causes.causes.is_empty(), causes.is_recompiled) {
+        (_, true) => "Own sources are the same, but were inlined differently",
+        (true, false) => "No cause stands out",
+        (false, false) => "Everything else",
+    };
+    format!("{what}: {}", signed(causes.rest))
+}
+
+/// The percentages are of `old_cost`.
+pub(super) fn sheet<'a>(causes: &'a Causes, old_cost: Cost) -> Sheet<'a> {
+    let columns = vec![
+        Column::new("name", Style::Function).titled("cause"),
+        Column::data("file"),
+        Column::data("line"),
+        Column::new("change", Style::Change),
+        Column::new("change_percent", Style::Change).titled("%"),
+        Column::new("place", Style::Text).titled("at"),
+        Column::new("reason", Style::Sentence),
+        Column::data("edited"),
+    ];
+    let rows = causes.causes.iter().map(|cause| {
+        let share = (old_cost != 0).then(|| (percent(cause.change, old_cost.abs()) * 1e4).round() / 1e4);
+        let line = cause.line.map(u64::from);
+        row![
+            &*cause.name,
+            cause.file.as_deref(),
+            line,
+            cause.change,
+            share,
+            place(cause),
+            reason(cause),
+            cause.is_edited
+        ]
+    });
+    Sheet { key: "causes", columns, rows: rows.collect(), omitted: 0 }
+}

@@ -1,0 +1,107 @@
+//! Names the line that made a program slower or faster.
+
+use serde_json::{Value, json};
+
+use crate::support::{Scratch, regrind, sample};
+
+const PROGRAM: &str = "#include <stdio.h>
+#include <string.h>
+char text[2000];
+static unsigned mix(unsigned sum, const char *from) {
+    for (int i = 0; i < 40; i++) sum = sum * 31 + from[i];
+    return sum;
+}
+static unsigned digest(int count) {
+    unsigned sum = 0;
+    for (int i = 0; i < count; i++) {
+        sum = mix(sum, text + i);
+    }
+    return sum;
+}
+__attribute__((noinline)) int find(char wanted) {
+    int found = -1;
+    for (int i = 0; i < 2000; i++) {
+        if (text[i] == wanted) {
+            found = i;
+            break;
+        }
+    }
+    return found;
+}
+int main(int argc, char **argv) {
+    memset(text, 'a', sizeof text - argc);
+    unsigned sum = digest(1900);
+    for (int i = 0; i < 50; i++) sum += find('a' + i % argc), text[i + 9] ^= sum & 2;
+    return printf(\"%u %s\", sum, argv[argc - 1] + strlen(argv[0])) < 0;
+}
+";
+
+/// Builds and records a source in a folder of its own, and removes all but the profile.
+fn record(scratch: &Scratch, folder: &str, source: &str, flags: &str) {
+    scratch.write(&format!("{folder}/app.c"), source);
+    scratch.shell(&format!("cd {folder} && gcc -g {flags} app.c -o app"));
+    scratch.regrind(&format!("record -o {folder}.out -- {folder}/app")).succeeds();
+    scratch.shell(&format!("rm {folder}/app"));
+}
+
+fn causes(json: &Value) -> Vec<Value> {
+    let all = json["causes"].as_array().unwrap();
+    let sum: i64 = all.iter().map(|cause| cause["change"].as_i64().unwrap()).sum();
+    assert_eq!(sum + json["rest"].as_i64().unwrap(), json["change"]);
+    all.iter().map(|cause| json!([cause["name"], cause["line"], cause["reason"]])).collect()
+}
+
+#[test]
+fn the_edited_line_is_named_though_lines_have_shifted() {
+    let Some(scratch) = Scratch::workshop(&[]) else { return };
+    let shifted = format!("// One.\n// Two.\n{PROGRAM}");
+    record(&scratch, "base", PROGRAM, "-O2");
+    record(&scratch, "twice", &shifted.replace("mix(sum, text + i)", "mix(mix(sum, text), text + i)"), "-O2");
+    record(&scratch, "unbroken", &shifted.replace("            break;\n", ""), "-O2");
+    let first = |old: &str, new: &str| causes(&scratch.regrind(&format!("diff {old}.out {new}.out")).json()).remove(0);
+    assert_eq!(first("base", "twice"), json!(["digest", 13, "spends more in mix"]));
+    assert_eq!(first("twice", "base"), json!(["digest", 11, "spends less in mix"]));
+    let lost_break = first("base", "unbroken");
+    assert_eq!([&lost_break[0], &lost_break[1]], [&json!("find"), &json!(22)]);
+
+    let annotations = scratch.regrind("diff base.out twice.out -f github --fail-above 1%").exits(1).stdout;
+    assert!(annotations.starts_with("::error file=twice/app.c,line=13,title=digest::+"), "{annotations}");
+    let focused = scratch.regrind("diff base.out twice.out --focus digest").text();
+    let edited = focused.lines().find(|line| line.contains("mix(mix(")).unwrap();
+    assert!(edited.contains("13  edited") && edited.contains('+'), "{focused}");
+}
+
+#[test]
+fn another_folder_or_other_inlining_is_no_cause() {
+    let Some(scratch) = Scratch::workshop(&[]) else { return };
+    record(&scratch, "base", PROGRAM, "-O2");
+    record(&scratch, "elsewhere", PROGRAM, "-O2");
+    record(&scratch, "called", PROGRAM, "-O2 -fno-inline");
+    for other in ["elsewhere", "called"] {
+        assert_eq!(causes(&scratch.regrind(&format!("diff base.out {other}.out")).json()), [(); 0].map(|()| json!(0)));
+    }
+}
+
+#[test]
+fn more_calls_are_charged_to_the_line_that_makes_them() {
+    let profile = |calls: u32, shift: u32| {
+        let (cost, first, second) = (calls * 100, 10 + shift, 11 + shift);
+        format!(
+            "events: Ir\nob=/work/app\nfl=/work/a.c\nfn=main\n{first} 5\n{second} 7\ncfn=parse\ncalls={calls} 1\n\
+             {second} {cost}\nfn=parse\n1 {cost}\n"
+        )
+    };
+    let scratch = Scratch::new();
+    let json = regrind(&["diff", &scratch.write("old", profile(10, 0)), &scratch.write("new", profile(30, 4))]).json();
+    assert_eq!(causes(&json), [json!(["main", 15, "calls parse 20 more times"])]);
+}
+
+#[test]
+fn each_failing_benchmark_has_its_own_causes() {
+    let text = regrind(&["diff", &sample("gungraun"), "--fail-above", "2%", "-f", "json"]).exits(1).stdout;
+    let json: Value = serde_json::from_str(&text).unwrap();
+    for benchmark in json["benchmarks"].as_array().unwrap() {
+        let has_failed = benchmark["change_percent"].as_f64().unwrap() > 2.0;
+        assert_eq!(benchmark["causes"].as_array().is_some_and(|causes| !causes.is_empty()), has_failed, "{benchmark}");
+    }
+}
