@@ -17,6 +17,8 @@ pub enum Events {
     FirstAnd(Vec<String>),
     /// All that the inputs have in common.
     All,
+    /// All that the inputs have in common, and then those that can be worked out from them.
+    AllAndDerived,
 }
 
 impl Events {
@@ -25,7 +27,7 @@ impl Events {
         let more = match self {
             Self::First => &[][..],
             Self::FirstAnd(more) => more,
-            Self::Named(_) | Self::All => return None,
+            Self::Named(_) | Self::All | Self::AllAndDerived => return None,
         };
         let others = more.iter().filter(|&name| name != first).cloned();
         Some(std::iter::once(first.to_owned()).chain(others).collect())
@@ -59,7 +61,11 @@ pub(super) struct Measure {
 
 impl Measure {
     pub fn new(wanted: &Events, header: &Header) -> Result<Self, ErrorKind> {
-        let resolved = wanted.with_first(&header.events[0]);
+        let is_usable = |name: &String| FormulaResolver { header, known: BTreeMap::new() }.formula(name).is_ok();
+        let resolved = match wanted {
+            Events::AllAndDerived => Some(header.available_events().into_iter().filter(is_usable).collect()),
+            _ => wanted.with_first(&header.events[0]),
+        };
         let (names, sums): (&[String], Vec<Sum>) = match (wanted, &resolved) {
             (Events::Named(names), _) | (_, Some(names)) => {
                 let mut resolver = FormulaResolver { header, known: BTreeMap::new() };

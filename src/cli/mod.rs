@@ -7,6 +7,7 @@ mod linking;
 mod matching;
 mod messages;
 mod newest;
+mod page;
 mod progress;
 mod select;
 mod source;

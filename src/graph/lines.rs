@@ -1,6 +1,7 @@
 //! What each source line cost, by itself and through its calls.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 use foldhash::HashMap;
 
@@ -84,8 +85,8 @@ impl<'a> FileCosts<'a> {
         let sites = measurements.sites.rows().filter(|row| is_wanted(row.key));
         let call_sites = measurements.call_sites.rows().filter(|row| is_wanted(row.key.site));
         let mut totals = HashMap::<NameId, (Origin, Cost)>::default();
-        let own_costs = sites.clone().map(|row| (row.key, row.costs[0]));
-        for (site, own) in own_costs.chain(call_sites.clone().map(|row| (row.key.site, 0))) {
+        let own_costs = sites.map(|row| (row.key, row.costs[0]));
+        for (site, own) in own_costs.chain(call_sites.map(|row| (row.key.site, 0))) {
             let origin = || match site.file {
                 NameId::UNKNOWN => Origin::System,
                 file => origins.of_file(file, profile.function(function(site.record))),
@@ -99,67 +100,84 @@ impl<'a> FileCosts<'a> {
         let ranks = HashMap::from_iter(totals.iter().zip(0usize..).map(|(&(file, _), rank)| (file, rank)));
         let file = |&(file, (origin, own))| Self { name: profile.name(file), origin, own, lines: BTreeMap::new() };
         let mut files = Vec::from_iter(totals.iter().map(file));
-        for row in sites {
-            if let Some(&rank) = ranks.get(&row.key.file) {
-                let line = files[rank].lines.entry(row.key.line).or_default();
-                line.own += row.costs[0];
-                line.other_events.resize(row.costs.len() - 1, 0);
-                add(&mut line.other_events, &row.costs[1..]);
-            }
-        }
-
-        // Code without lines has the calls of whole functions, which `edges` shows.
-        let mut calls = HashMap::<_, (u64, Cost)>::default();
-        let mut sums = HashMap::<_, Cost>::default();
-        for row in call_sites.filter(|row| row.key.site.line > 0) {
-            let (site, ends) = (row.key.site, (function(row.key.site.record), function(row.key.callee)));
-            *sums.entry(ends).or_default() += row.costs[0];
-            // A closure may be inlined, through a library, at the very line that it is written on.
-            let is_counted_outside = || {
-                let is_same_line = |outer: &Site| (outer.file, outer.line) == (site.file, site.line);
-                profile.is_inlined(profile.function(ends.1).name) && inline_sites.around(site.record).any(is_same_line)
-            };
-            if let Some(&rank) = ranks.get(&site.file).filter(|_| !is_counted_outside()) {
-                let call = calls.entry((rank, site.line, ends)).or_default();
-                *call = (call.0.saturating_add(row.count), call.1 + row.costs[0]);
-            }
-        }
-        let graph =
-            (!calls.is_empty()).then(|| CallGraph::with_costs(profile, 0, || FunctionCosts::by_marks(profile, 0)));
-        let edges = graph.iter().flat_map(CallGraph::edges).map(|edge| ((edge.caller, edge.callee), edge.inclusive));
-        let edges = HashMap::from_iter(edges);
-        for ((rank, line, ends), (calls, cost)) in calls {
-            // Recursion counts a call again inside another, but no line's calls cost more than all of that edge.
-            let whole = edges.get(&ends).copied().unwrap_or(Figure { cost, estimated: false });
-            let is_shared_out = sums[&ends] > whole.cost && cost != sums[&ends] && ends.0 == ends.1;
-            let inclusive = Figure {
-                cost: if cost > 0 { cost.min(whole.cost) } else { cost },
-                estimated: whole.estimated || is_shared_out,
-            };
-            files[rank].lines.entry(line).or_default().calls.push(Edge {
-                caller: ends.0,
-                callee: ends.1,
-                calls,
-                inclusive,
-            });
-        }
-
-        for line in files.iter_mut().flat_map(|file| file.lines.values_mut()) {
-            line.calls.sort_by_key(|call| (call.callee, call.caller));
-            line.calls.dedup_by(|later, kept| {
-                let same = later.callee == kept.callee;
-                if same {
-                    kept.calls = kept.calls.saturating_add(later.calls);
-                    kept.inclusive = kept.inclusive + later.inclusive;
-                }
-                same
-            });
-            line.calls.sort_by_key(|call| (-call.inclusive.cost, profile.function_name(call.callee), call.calls));
-            let is_inlined = |call: &Edge| profile.is_inlined(profile.function(call.callee).name);
-            (line.inlined, line.calls) = line.calls.iter().copied().partition(is_inlined);
+        let rank = |site: Site| ranks.get(&site.file).copied().filter(|_| is_wanted(site));
+        for ((rank, line), costs) in line_costs(profile, &inline_sites, is_wanted, rank) {
+            files[rank].lines.insert(line, costs);
         }
         (files, omitted)
     }
+}
+
+/// What each line cost in each function that has code from it, by function, file and line, in no particular order.
+pub fn lines_by_function(profile: &Profile) -> impl Iterator<Item = (FunctionId, NameId, u32, LineCosts)> {
+    let place = |site: Site| Some((profile.record(site.record).function, site.file));
+    let lines = line_costs(profile, &InlineSites::new(profile), |_| true, place);
+    lines.into_iter().map(|(((function, file), line), costs)| (function, file, line, costs))
+}
+
+/// Adds up the sites that have the same `place` and line. A site without a place is left out.
+fn line_costs<P: Copy + Eq + Hash>(
+    profile: &Profile,
+    inline_sites: &InlineSites,
+    is_wanted: impl Fn(Site) -> bool,
+    place: impl Fn(Site) -> Option<P>,
+) -> HashMap<(P, u32), LineCosts> {
+    let (measurements, function) = (profile.measurements(), |record| profile.record(record).function);
+    let mut lines = HashMap::<_, LineCosts>::default();
+    for row in measurements.sites.rows() {
+        if let Some(place) = place(row.key) {
+            let line = lines.entry((place, row.key.line)).or_default();
+            line.own += row.costs[0];
+            line.other_events.resize(row.costs.len() - 1, 0);
+            add(&mut line.other_events, &row.costs[1..]);
+        }
+    }
+
+    // Code without lines has the calls of whole functions, which `edges` shows.
+    let mut calls = HashMap::<_, (u64, Cost)>::default();
+    let mut sums = HashMap::<_, Cost>::default();
+    for row in measurements.call_sites.rows().filter(|row| row.key.site.line > 0 && is_wanted(row.key.site)) {
+        let (site, ends) = (row.key.site, (function(row.key.site.record), function(row.key.callee)));
+        *sums.entry(ends).or_default() += row.costs[0];
+        // A closure may be inlined, through a library, at the very line that it is written on.
+        let is_counted_outside = || {
+            let is_same_line = |outer: &Site| outer.line == site.line && place(*outer) == place(site);
+            profile.is_inlined(profile.function(ends.1).name) && inline_sites.around(site.record).any(is_same_line)
+        };
+        if let Some(place) = place(site).filter(|_| !is_counted_outside()) {
+            let call = calls.entry((place, site.line, ends)).or_default();
+            *call = (call.0.saturating_add(row.count), call.1 + row.costs[0]);
+        }
+    }
+    let graph = (!calls.is_empty()).then(|| CallGraph::with_costs(profile, 0, || FunctionCosts::by_marks(profile, 0)));
+    let edges = graph.iter().flat_map(CallGraph::edges).map(|edge| ((edge.caller, edge.callee), edge.inclusive));
+    let edges = HashMap::from_iter(edges);
+    for ((place, line, ends), (calls, cost)) in calls {
+        // Recursion counts a call again inside another, but no line's calls cost more than all of that edge.
+        let whole = edges.get(&ends).copied().unwrap_or(Figure { cost, estimated: false });
+        let is_shared_out = sums[&ends] > whole.cost && cost != sums[&ends] && ends.0 == ends.1;
+        let inclusive = Figure {
+            cost: if cost > 0 { cost.min(whole.cost) } else { cost },
+            estimated: whole.estimated || is_shared_out,
+        };
+        lines.entry((place, line)).or_default().calls.push(Edge { caller: ends.0, callee: ends.1, calls, inclusive });
+    }
+
+    for line in lines.values_mut() {
+        line.calls.sort_by_key(|call| (call.callee, call.caller));
+        line.calls.dedup_by(|later, kept| {
+            let same = later.callee == kept.callee;
+            if same {
+                kept.calls = kept.calls.saturating_add(later.calls);
+                kept.inclusive = kept.inclusive + later.inclusive;
+            }
+            same
+        });
+        line.calls.sort_by_key(|call| (-call.inclusive.cost, profile.function_name(call.callee), call.calls));
+        let is_inlined = |call: &Edge| profile.is_inlined(profile.function(call.callee).name);
+        (line.inlined, line.calls) = line.calls.iter().copied().partition(is_inlined);
+    }
+    lines
 }
 
 /// Each function's self cost in one event, divided among the files that its code is written in.

@@ -20,7 +20,7 @@ pub use diff::{Change, Comparison, Diff, GateError, Measured, Pair, Place, Regre
 #[cfg(feature = "pictures")]
 pub(crate) use diff::{FrameChange, StackChanges};
 pub use fold::{fold, fold_inline_frames};
-pub use lines::{FileCosts, LineCosts, self_costs_by_file};
+pub use lines::{FileCosts, LineCosts, lines_by_function, self_costs_by_file};
 pub use root::cut_at_root;
 pub use scope::{FunctionSet, ResolvedScope, Scope};
 pub use stacks::Stacks;

@@ -142,6 +142,17 @@ impl Measurements {
         self.jumps.scale(factor);
     }
 
+    /// A copy with only one of the events.
+    pub(crate) fn for_event(&self, event: usize) -> Self {
+        Self {
+            own: self.own.column(event),
+            calls: self.calls.column(event),
+            sites: self.sites.column(event),
+            call_sites: self.call_sites.column(event),
+            jumps: self.jumps.clone(),
+        }
+    }
+
     /// Keeps the given events, in the given order.
     pub(crate) fn select(&mut self, columns: &[usize]) {
         self.own.select(columns);

@@ -48,6 +48,11 @@ impl Costs {
         self.values.iter_mut().for_each(|cost| *cost = scaled(*cost, factor));
     }
 
+    /// A copy of one column.
+    pub(crate) fn column(&self, column: usize) -> Self {
+        Self { width: 1, values: self.values.iter().skip(column).step_by(self.width.max(1)).copied().collect() }
+    }
+
     /// Keeps the given columns, in the given order.
     pub(crate) fn select(&mut self, columns: &[usize]) {
         if !columns.iter().copied().eq(0..self.width) {
@@ -160,6 +165,11 @@ impl<K: Copy + Eq + Hash> Table<K> {
     pub(crate) fn scale(&mut self, factor: f64) {
         self.counts.iter_mut().for_each(|count| *count = scaled((*count).into(), factor) as u64);
         self.costs.scale(factor);
+    }
+
+    /// A copy with one column of costs.
+    pub(crate) fn column(&self, column: usize) -> Self {
+        Self { keys: self.keys.clone(), counts: self.counts.clone(), costs: self.costs.column(column), ..Self::new(1) }
     }
 
     pub(crate) fn select(&mut self, columns: &[usize]) {

@@ -22,6 +22,9 @@ mod document;
 #[cfg(feature = "cli")]
 mod markdown;
 #[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod page;
+#[cfg(feature = "cli")]
 mod table;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -26,11 +26,24 @@ struct GroupKey {
     stable_path: Option<String>,
     /// The input and process of a part that may turn out to belong to the benchmark that spawned it.
     process: Option<(usize, u64)>,
+    /// The process and the thread, where threads are kept apart.
+    thread: (Option<u64>, Option<u64>),
+}
+
+/// Which parts the caller wants kept apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Apart {
+    Nothing,
+    /// Those of each benchmark and file.
+    Benchmarks,
+    /// Also those of each process and thread.
+    Threads,
 }
 
 struct Collector<'a> {
     selection: &'a Selection,
     by_name: bool,
+    by_thread: bool,
     /// Each input's path, if it is a file, and its place in its folder.
     inputs: Vec<(Option<PathBuf>, FolderPlace)>,
     perf_maps: PerfMaps,
@@ -50,27 +63,29 @@ struct Collector<'a> {
     warnings: Vec<String>,
 }
 
-/// With `by_name`, the parts of each benchmark and file stay apart.
-pub(super) fn read(inputs: Vec<Input>, selection: &Selection, by_name: bool) -> Result<Collected, Error> {
+pub(super) fn read(inputs: Vec<Input>, selection: &Selection, apart: Apart) -> Result<Collected, Error> {
     let places = inputs.iter().map(|input| (input.path().map(PathBuf::from), input.location.clone())).collect();
-    collect(places, selection, by_name, |request, collector| callgrind::read(inputs, request, collector))
+    collect(places, selection, apart, |request, collector| callgrind::read(inputs, request, collector))
 }
 
 pub(super) fn read_stream(name: &str, stream: impl Read, selection: &Selection) -> Result<Collected, Error> {
     let places = vec![(None, FolderPlace::Alone)];
-    collect(places, selection, false, |request, collector| callgrind::read_alone(name, stream, request, collector))
+    collect(places, selection, Apart::Nothing, |request, collector| {
+        callgrind::read_alone(name, stream, request, collector)
+    })
 }
 
 fn collect(
     inputs: Vec<(Option<PathBuf>, FolderPlace)>,
     selection: &Selection,
-    by_name: bool,
+    apart: Apart,
     read: impl FnOnce(&Request, &mut Collector) -> Result<Interner, callgrind::Error>,
 ) -> Result<Collected, Error> {
     let mut collector = Collector {
         selection,
         // A pattern prefers an exact name, which may come last, so names stay apart until then.
-        by_name: by_name || !selection.parts.is_empty(),
+        by_name: apart != Apart::Nothing || !selection.parts.is_empty(),
+        by_thread: apart == Apart::Threads,
         inputs,
         perf_maps: PerfMaps::new(&selection.perf_maps)?,
         failure: None,
@@ -171,6 +186,7 @@ impl Collector<'_> {
                 numbered,
                 stable_path,
                 process: spawned_pid.map(|pid| (dump.input, pid)),
+                thread: if self.by_thread { (part.pid, part.thread) } else { (None, None) },
             };
         }
         let group = *self.group_ids.entry(key).or_insert_with_key(|key| {
@@ -196,10 +212,12 @@ impl Collector<'_> {
         for (wanted, common) in &mut self.events {
             let column = events.iter().position(|event| event.name == wanted.name);
             let formulas = column.and_then(|column| events[column].formula.as_ref()).zip(wanted.formula.as_ref());
-            if formulas.is_some_and(|(here, earlier)| here != earlier) {
+            let differs = formulas.is_some_and(|(here, earlier)| here != earlier);
+            // An event that nobody asked for by name is only left out.
+            if differs && self.selection.events != Events::AllAndDerived {
                 return Err(ErrorKind::OtherFormula(wanted.name.clone()));
             }
-            *common &= column.is_some();
+            *common &= column.is_some() && !differs;
             columns.push(column.unwrap_or(0));
         }
         match self.events.iter().any(|(_, common)| *common) {
@@ -226,7 +244,7 @@ impl Collector<'_> {
             group.parts.iter().for_each(|&part| self.parts[part].selected = true);
             group.tally.measurements.select(&common);
         }
-        if self.selection.events == Events::All {
+        if matches!(self.selection.events, Events::All | Events::AllAndDerived) {
             let recorded = self.parts.iter().filter(|part| part.selected).flat_map(|part| &part.events);
             let kept = |name: &&String| self.events.iter().any(|(event, common)| *common && event.name == **name);
             let dropped: std::collections::BTreeSet<_> =

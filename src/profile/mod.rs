@@ -1,5 +1,6 @@
 //! What was measured: the selected parts of any number of inputs, added up.
 
+mod breakdown;
 mod collector;
 mod cycles;
 mod error;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use crate::symbol::Pattern;
+pub use breakdown::{Breakdown, Slice, SliceKey};
 pub(crate) use cycles::Cycles;
 pub use error::Error;
 pub use find::FoundProfiles;
@@ -39,6 +41,7 @@ pub use tally::{FirstRun, Function, FunctionId, Record};
 use crate::callgrind::{Event, Input};
 use crate::model::{Contexts, Cost, Entry, Measurements, NameId, Names, RecordId, SourceDigest};
 use crate::symbol::demangle;
+use collector::Apart;
 use tally::Tally;
 
 /// Functions, their records, and what each cost.
@@ -64,7 +67,7 @@ pub struct Identity<'a> {
 }
 
 /// What holds for all profiles from one reading.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct About {
     events: Vec<Event>,
     formulas: Vec<(String, String)>,
@@ -82,7 +85,7 @@ impl Profile {
     ///
     /// Fails if an input cannot be read, is no profile or is damaged, or if the selection finds nothing.
     pub fn read(inputs: Vec<Input>, selection: &Selection) -> Result<Self, Error> {
-        Ok(collector::read(inputs, selection, false)?.sum())
+        Ok(collector::read(inputs, selection, Apart::Nothing)?.sum())
     }
 
     /// Reads one stream or slice on the calling thread. The `name` is for messages.
@@ -101,7 +104,7 @@ impl Profile {
     ///
     /// Fails like [`read`](Self::read).
     pub fn read_each(inputs: Vec<Input>, selection: &Selection) -> Result<Vec<(String, Self)>, Error> {
-        Ok(collector::read(inputs, selection, true)?.each())
+        Ok(collector::read(inputs, selection, Apart::Benchmarks)?.each())
     }
 
     fn new(names: Arc<Names>, contexts: Arc<Contexts>, about: Arc<About>, tally: Tally) -> Self {
@@ -115,6 +118,13 @@ impl Profile {
         let tally = recursion::correct_levels(Tally::new(entries, measurements), recursion::LevelSource::CutStacks);
         let profile = Self::new(self.names.clone(), Arc::new(contexts), self.about.clone(), tally);
         Self { estimated: self.estimated || entries.iter().any(|entry| entry.is_shared_out), ..profile }
+    }
+
+    /// A copy whose only event is `self.events()[event]`. It keeps the ids of names, functions and records.
+    pub fn for_event(&self, event: usize) -> Self {
+        let about = Arc::new(About { events: vec![self.about.events[event].clone()], ..About::clone(&self.about) });
+        let profile = Self::new(self.names.clone(), self.contexts.clone(), about, self.tally.for_event(event));
+        Self { estimated: self.estimated, ..profile }
     }
 
     pub(crate) fn cycles(&self) -> Cycles {

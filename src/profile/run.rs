@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::collector::Apart;
 use super::tally::Tally;
 use super::{About, Error, Part, PartKind, Profile, Selection, collector};
 use crate::callgrind::Input;
@@ -37,7 +38,7 @@ impl Run {
     ///
     /// Fails like [`Profile::read`].
     pub fn read(inputs: Vec<Input>, selection: &Selection) -> Result<Self, Error> {
-        let collected = collector::read(inputs, selection, true)?;
+        let collected = collector::read(inputs, selection, Apart::Benchmarks)?;
         let benchmarks = collected.benchmarks();
         Ok(Self { total: collected.sum(), benchmarks })
     }
@@ -80,6 +81,17 @@ impl Collected {
     }
 
     fn benchmarks(&self) -> Vec<Benchmark> {
+        let benchmark = |(name, groups, is_file): (&str, Vec<&PartGroup>, bool)| Benchmark {
+            name: name.into(),
+            is_file,
+            is_empty: groups.iter().all(|group| self.is_empty(group)),
+            profile: self.profile(groups.into_iter().cloned().collect()),
+        };
+        self.benchmark_groups().into_iter().map(benchmark).collect()
+    }
+
+    /// Each benchmark's name and groups, and whether it is only a file. They are sorted by name.
+    pub fn benchmark_groups(&self) -> Vec<(&str, Vec<&PartGroup>, bool)> {
         let (mut named, mut files) =
             (BTreeMap::<&str, Vec<&PartGroup>>::new(), BTreeMap::<&str, Vec<&PartGroup>>::new());
         for group in &self.groups {
@@ -101,20 +113,14 @@ impl Collected {
             let has_other_cost = groups.iter().any(|group| !self.is_benchmark(group) && !self.is_empty(group));
             has_other_cost || shared.contains(&Some(path)) || !covered.contains(&Some(path))
         });
-        let benchmark = |(name, groups): (&str, Vec<&PartGroup>), is_file| Benchmark {
-            name: name.into(),
-            is_file,
-            is_empty: groups.iter().all(|group| self.is_empty(group)),
-            profile: self.profile(groups.into_iter().cloned().collect()),
-        };
         files.retain(|path, _| !named.contains_key(path));
-        let mut all = Vec::from_iter(named.into_iter().map(|groups| benchmark(groups, false)));
-        all.extend(files.into_iter().map(|groups| benchmark(groups, true)));
-        all.sort_by(|a, b| a.name.cmp(&b.name));
+        let mut all = Vec::from_iter(named.into_iter().map(|(name, groups)| (name, groups, false)));
+        all.extend(files.into_iter().map(|(path, groups)| (path, groups, true)));
+        all.sort_by_key(|&(name, ..)| name);
         all
     }
 
-    fn first_part(&self, group: &PartGroup) -> &Part {
+    pub fn first_part(&self, group: &PartGroup) -> &Part {
         &self.about.parts[group.parts[0]]
     }
 
@@ -122,11 +128,11 @@ impl Collected {
         self.first_part(group).kind == PartKind::Benchmark
     }
 
-    fn is_empty(&self, group: &PartGroup) -> bool {
+    pub fn is_empty(&self, group: &PartGroup) -> bool {
         group.parts.iter().all(|&part| self.about.parts[part].is_empty)
     }
 
-    fn profile(&self, groups: Vec<PartGroup>) -> Profile {
+    pub fn profile(&self, groups: Vec<PartGroup>) -> Profile {
         let mut tally = Tally::empty(self.about.events.len());
         groups.into_iter().for_each(|group| tally.absorb(group.tally));
         Profile::new(self.names.clone(), self.contexts.clone(), self.about.clone(), tally)

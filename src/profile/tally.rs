@@ -76,6 +76,17 @@ impl Tally {
         self.measurements.absorb(other.measurements, &moved, self.records.len());
     }
 
+    /// A copy with only one of the events.
+    pub fn for_event(&self, event: usize) -> Self {
+        Self {
+            functions: self.functions.clone(),
+            records: self.records.clone(),
+            measurements: self.measurements.for_event(event),
+            function_ids: self.function_ids.clone(),
+            record_ids: self.record_ids.clone(),
+        }
+    }
+
     pub fn entries(&self) -> Vec<Entry> {
         let entry = |&Record { function, level, context, instance }: &Record| {
             let Function { name, object, file, first_run, lacks_block, is_shared_out } =

@@ -18,6 +18,7 @@ mod parts;
 mod record;
 mod report;
 mod trim;
+mod view;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -35,6 +36,7 @@ pub enum Command {
     HotPath(hot_path::HotPath),
     Flame(flame::Flame),
     Annotate(annotate::Annotate),
+    View(view::View),
     Diff(diff::Diff),
     Merge(merge::Merge),
     #[cfg(target_os = "linux")]
@@ -62,6 +64,7 @@ impl Command {
             #[cfg(unix)]
             Self::Record(command) => return command.run(),
             Self::Annotate(command) => command.run()?,
+            Self::View(command) => command.run()?,
             Self::Diff(command) => return command.run(),
             Self::Completions(command) => command.run()?,
             Self::Man(command) => command.run()?,

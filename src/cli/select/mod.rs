@@ -1,6 +1,7 @@
 //! The selection flags, which every command that reads profiles shares.
 
 mod inlined;
+mod switches;
 
 use std::path::{Path, PathBuf};
 

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 
 use super::{Annotation, CostColumn, FAINT, HEADING, Sources, with_context, write_omitted};
-use crate::binary::{self, Addresses, Binary, Disassembler, Execution, Exit, FunctionParts};
+use crate::binary::{self, Addresses, Binary, Disassembler, Execution, FunctionParts};
 use crate::model::Cost;
 use crate::output::printable;
 use crate::output::table::grouped;
@@ -78,13 +78,12 @@ impl<'a> Disassembly<'a> {
             let places = with_context(ran, context, trace.instructions.len().saturating_sub(1));
             let instruction = |&place: &usize| {
                 let (step, line) = (&trace.instructions[place], lines.get(&trace.instructions[place].address));
-                let is_branch = has_counts && step.count > 0 && matches!(step.exit, Exit::Conditional(_));
                 Instruction {
                     address: format!("{:#x}", step.address),
                     text: disassembler.text(step.address),
                     own: cost(place).unwrap_or(0).into(),
                     count: has_counts.then_some(step.count),
-                    taken: is_branch.then(|| step.count.saturating_sub(step.onward)),
+                    taken: step.branches_taken().filter(|_| has_counts),
                     file: line.map(|line| line.0),
                     line: line.map(|line| line.1),
                     follows_gap: place > 0 && !places.contains(&(place - 1)),

@@ -63,7 +63,7 @@ impl CostColumn {
 }
 
 /// The places within `context` of one that has a cost, up to `last`.
-fn with_context(costly: impl Iterator<Item = usize>, context: usize, last: usize) -> BTreeSet<usize> {
+pub(super) fn with_context(costly: impl Iterator<Item = usize>, context: usize, last: usize) -> BTreeSet<usize> {
     let (mut places, mut next) = (BTreeSet::new(), 0);
     for place in costly {
         let end = place.saturating_add(context).min(last);

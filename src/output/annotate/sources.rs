@@ -23,12 +23,17 @@ pub struct Source {
 impl Sources {
     /// Reads the first regular file that `recorded` may stand for.
     pub fn find(&self, recorded: &str) -> Option<Source> {
+        self.candidates(recorded).find_map(|path| Some(Source { text: crate::text::read(&path).ok()?, path }))
+    }
+
+    /// The regular files that `recorded` may stand for, the likeliest first.
+    pub fn candidates(&self, recorded: &str) -> impl Iterator<Item = PathBuf> {
         let recorded = Path::new(recorded);
-        let remapped = self.remaps.iter().filter_map(|(old, new)| Some(new.join(recorded.strip_prefix(old).ok()?)));
+        let remapped =
+            self.remaps.iter().filter_map(move |(old, new)| Some(new.join(recorded.strip_prefix(old).ok()?)));
         let names = Vec::from_iter(recorded.components().filter(|part| matches!(part, Component::Normal(_))));
-        let tails = (0..names.len()).map(|skipped| PathBuf::from_iter(&names[skipped..]));
+        let tails = (0..names.len()).map(move |skipped| PathBuf::from_iter(&names[skipped..]));
         let searched = tails.flat_map(|tail| self.folders.iter().map(move |folder| folder.join(&tail)));
-        let mut found = remapped.chain([recorded.into()]).chain(searched).filter(|path| path.is_file());
-        found.find_map(|path| Some(Source { text: crate::text::read(&path).ok()?, path }))
+        remapped.chain([recorded.into()]).chain(searched).filter(|path| path.is_file())
     }
 }

@@ -60,6 +60,11 @@ impl Instruction {
     pub fn end(&self) -> u64 {
         self.address.saturating_add(self.length.into())
     }
+
+    /// How often it jumped, if it is a conditional branch that ran.
+    pub fn branches_taken(&self) -> Option<u64> {
+        (self.count > 0 && matches!(self.exit, Exit::Conditional(_))).then(|| self.count.saturating_sub(self.onward))
+    }
 }
 
 /// The instructions of a function, and the branches among them.

@@ -1,0 +1,68 @@
+use anyhow::Result;
+use clap::Args;
+use regrind::callgrind::Input;
+use regrind::output::page::{Code, Contents, NoCode, Page};
+use regrind::profile::Profile;
+
+use crate::cli::destination::Destination;
+use crate::cli::select::Binaries;
+use crate::cli::source::Source;
+use crate::cli::source_folders::SourceFolders;
+use crate::cli::{messages, page};
+
+/// Browse functions, flamegraph, callers, source and instructions in one HTML file
+#[derive(Args)]
+#[command(
+    after_help = "Examples:
+  regrind view
+  regrind view callgrind.out.1234 -o profile.html
+  regrind view callgrind.out.1234 --binary app --remap /build=$PWD",
+    mut_arg("output", |arg| arg.help("Write the page here [default: a temporary file, which the browser opens]")),
+    mut_arg("binary", |arg| arg.help(
+        "Take instructions and inlined functions from this executable or library, if it is no longer where it ran; repeatable"
+    ))
+)]
+pub struct View {
+    /// Embed no source text
+    #[arg(long)]
+    no_source: bool,
+    #[command(flatten)]
+    folders: SourceFolders,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    binaries: Binaries,
+}
+
+impl View {
+    pub fn run(self) -> Result<()> {
+        let inputs = Vec::from_iter(self.source.arguments(&self.destination)?.into_iter().flatten());
+        let again = inputs.iter().map(Input::reopened).collect();
+        let run = self.source.select.read_breakdown(inputs, &self.binaries.binary)?;
+        let contents = Contents {
+            run,
+            variants: self.source.select.variants(&run.total)?,
+            project: (!self.no_source).then(|| page::project(self.folders.get())),
+            code: self.code(&run.total, again)?,
+        };
+        page::deliver(&Page::new(&contents), &self.destination)
+    }
+
+    /// Finds the binaries that ran. This takes a second reading of the `inputs`, which a pipe does not allow.
+    fn code(&self, profile: &Profile, inputs: Option<Vec<Input>>) -> Result<Result<Code<'static>, NoCode>> {
+        let given = &self.binaries.binary;
+        let code = match (Code::check(profile, given), inputs) {
+            (Err(why), _) => Err(why),
+            (Ok(()), None) => Err(NoCode::Pipe),
+            (Ok(()), Some(inputs)) => Ok(Code::find(self.source.select.read_instructions(inputs, profile)?, given)?),
+        };
+        match &code {
+            Ok(code) => self.destination.refuse_replacing(code.paths())?,
+            Err(why) if !given.is_empty() => messages::warning(&format!("the page has no instructions: {why}")),
+            Err(_) => {}
+        }
+        Ok(code)
+    }
+}
