@@ -44,6 +44,7 @@ mod readme;
 mod record;
 mod report;
 mod samples;
+mod stored;
 mod support;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod trim;
