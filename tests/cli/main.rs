@@ -49,4 +49,6 @@ mod support;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod trim;
 mod valgrind;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod walks;
 mod xdebug;
