@@ -6,7 +6,7 @@ use std::io::{Cursor, sink};
 
 use regrind::callgrind::{Events, Input, Pipeline};
 use regrind::model::{ContextId, Cost, Detail};
-use regrind::graph::{self, Comparison, Diff, FileCosts, FunctionCosts, Pair, Scope, ScopedRun, Stacks};
+use regrind::graph::{self, Comparison, Diff, FileCosts, FunctionCosts, Pair, Scope, ScopedRun, SourceDiff, Stacks};
 use regrind::output::annotate::{Annotation, Listing};
 use regrind::output::{Format, dot, flame, folded, pprof, speedscope, views};
 use regrind::profile::{Profile, Run, Selection};
@@ -39,23 +39,59 @@ fn answer(profile: &Profile, format: Format) {
     flame::write(&stacks, &flame::Options { reverse, ..flame::Options::default() }, &mut sink()).unwrap();
 }
 
+fn compare(profiles: Pair<&Profile>, format: Format) {
+    let runs = profiles.map(|side| {
+        let scope = Scope::default().resolve(side).expect("an empty scope fits every profile");
+        ScopedRun::new(Run { total: side.clone(), benchmarks: Vec::new() }, scope)
+    });
+    let comparison = Comparison::new(runs.as_ref());
+    let causes = comparison.causes(&comparison.total, 0);
+    let named: Cost = causes.causes.iter().map(|cause| cause.change).sum();
+    assert_eq!(named + causes.rest, comparison.total.costs(0).change());
+    let sources = SourceDiff::new(profiles, 0);
+    let focused = sources.focus(&"*".parse().expect("a star is a pattern")).into_iter().take(3);
+    let report = views::DiffReport {
+        comparison: &comparison,
+        causes: &causes,
+        benchmark_causes: &[],
+        failures: None,
+        focused: &Vec::from_iter(focused.map(|change| views::Focused { change, source: None })),
+        functions: &Diff::new(profiles.old, profiles.new),
+        wanted: &|_| true,
+        sort: views::Sort::Own,
+        limit: None,
+    };
+    report.write(format, &mut sink()).unwrap();
+    report.write_comment(&mut sink()).unwrap();
+    report.write_annotations("checkout".as_ref(), &mut sink()).unwrap();
+    let stacks = sources.stacks();
+    let options = flame::Options { baseline: Some(&stacks.old), causes: &causes.causes, ..flame::Options::default() };
+    flame::write(&stacks.new, &options, &mut sink()).unwrap();
+}
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // The length picks the options, so that a sample is a seed as it stands.
     let pick = |choices: usize| bytes.len() % choices;
     let selection = Selection {
         events: if pick(2) == 0 { Events::First } else { Events::All },
         detail: [Detail::Functions, Detail::Lines, Detail::Instructions][pick(3)],
-        inline_frames: pick(5) == 0,
+        inline_frames: pick(5) < 3,
         allow_truncated: pick(7) != 0,
         pipeline: Pipeline { threads: 1, chunk_size: 1 << 16 },
         ..Selection::default()
     };
-    let Some(profile) = read(bytes, &selection) else { return };
+
+    // A form feed divides the input into an old and a new profile.
+    let mut sides = bytes.split(|&byte| byte == 0x0c).map(|side| read(side, &selection));
+    let (Some(Some(profile)), other) = (sides.next(), sides.next()) else { return };
+    let format = [Format::Table { width: Some(pick(131)) }, Format::Json, Format::Csv][pick(11) % 3];
+    if let Some(other) = other {
+        return other.iter().for_each(|new| compare(Pair { old: &profile, new }, format));
+    }
     let pipeline = Pipeline { threads: 1, chunk_size: 1 + pick(97) };
     if let Some(in_pieces) = read(bytes, &Selection { pipeline, ..selection }) {
         assert_eq!(figures(&in_pieces), figures(&profile));
     }
-    let format = [Format::Table { width: Some(pick(131)) }, Format::Json, Format::Csv][pick(11) % 3];
     answer(&profile, format);
 
     let mut merged = Vec::new();
@@ -67,15 +103,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folded = graph::fold(&profile, |function| function.name.index() % 3 == pick(13) % 3);
     assert_eq!(folded.totals(), profile.totals());
     answer(&folded, format);
-    let diff = Diff::new(&profile, &folded);
-    let runs = Pair { old: &profile, new: &folded }.map(|side| {
-        let scope = Scope::default().resolve(side).expect("an empty scope fits every profile");
-        ScopedRun::new(Run { total: side.clone(), benchmarks: Vec::new() }, scope)
-    });
-    let comparison = Comparison::new(runs.as_ref());
-    views::diff(&comparison, &diff, |_| true, views::Sort::Own, None).write(Format::Markdown, &mut sink()).unwrap();
-    let [old, new] = [&profile, &folded].map(Stacks::new);
-    flame::write(&new, &flame::Options { baseline: Some(&old), ..flame::Options::default() }, &mut sink()).unwrap();
+    compare(Pair { old: &profile, new: &folded }, format);
     let roots = profile.frame_names().into_iter().skip(pick(17) % 5).take(1).collect();
     answer(&graph::cut_at_root(&profile, &roots), format);
 });

@@ -63,6 +63,8 @@ pub enum ErrorKind {
     LineTooLong,
     #[error("more than the limit of {limit} {what}; the file is damaged")]
     TooMany { what: &'static str, limit: usize },
+    #[error("more than the limit of {} parts; dump less often, or `regrind merge` the files in batches", limits::PARTS)]
+    TooManyParts,
     #[error("no event {wanted:?} here; the events are: {}", available.join(", "))]
     NoSuchEvent { wanted: String, available: Vec<String> },
     #[error("event {0:?} is defined by itself; correct its `event:` line")]

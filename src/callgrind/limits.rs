@@ -6,6 +6,8 @@ pub const LINE_BYTES: usize = 64 << 20;
 pub const COMMAND_BYTES: usize = 8 << 20;
 /// Events in one `events:` line, and formulas in one header.
 pub const EVENTS: usize = 256;
+/// Parts in all inputs together. Each is remembered, in about 300 bytes, so that it can be listed and chosen.
+pub const PARTS: usize = 1_000_000;
 /// Columns in one `positions:` line.
 pub const POSITIONS: usize = 8;
 /// The largest id of a compressed name.

@@ -1,10 +1,12 @@
 //! Name decompression: from `(12)` or `(12) text` to a name.
 
+use foldhash::HashMap;
+
 use super::dialect::{NameSuffix, Producer, switches_fibers};
 use super::id_table::IdTable;
 use super::raw_names::{Label, RawNameId, RawNames, check_depth};
 use super::{ErrorKind, grammar};
-use crate::model::fingerprint::Hashed;
+use crate::model::fingerprint::{Fingerprint, Hashed};
 use crate::model::{ContextId, Interner, Level, NameId, Names};
 
 /// The value of a `key=name` line.
@@ -32,6 +34,8 @@ pub(super) struct NameTables {
     objects: IdTable<NameId>,
     files: IdTable<NameId>,
     functions: IdTable<RawNameId>,
+    /// The stack that each list of references to callers stands for, until one of their ids is defined again.
+    caller_lists: HashMap<Fingerprint, ContextId>,
     /// The placeholder of an id that was just used without a definition.
     pub undefined: Option<NameId>,
     /// PHP's functions that switch to another fiber, as far as they were named.
@@ -40,7 +44,7 @@ pub(super) struct NameTables {
 
 impl NameTables {
     pub fn start_file(&mut self) {
-        (self.objects, self.files, self.functions) = Default::default();
+        (self.objects, self.files, self.functions, self.caller_lists) = Default::default();
     }
 
     #[inline(always)]
@@ -60,6 +64,9 @@ impl NameTables {
             Named::Plain(text) => self.spell(text, producer),
             Named::Definition(id, text) => {
                 let raw_name = self.spell(text, producer)?;
+                if !self.caller_lists.is_empty() && self.functions.get(id).is_some() {
+                    self.caller_lists = HashMap::default();
+                }
                 self.functions.define(id, raw_name);
                 Ok(raw_name)
             }
@@ -85,7 +92,7 @@ impl NameTables {
     fn spell(&mut self, text: Hashed, producer: Producer) -> Result<RawNameId, ErrorKind> {
         let names = &mut self.interner.names;
         Ok(match (producer.name_suffix(), Level::split_mark(text.text)) {
-            (NameSuffix::LevelAndCallers, _) => match self.mangled(text.text)? {
+            (NameSuffix::LevelAndCallers, _) => match self.mangled(text)? {
                 Some(label) => self.raw_names.certain(label),
                 None => self.raw_names.marked(text, &mut self.interner)?,
             },
@@ -104,24 +111,30 @@ impl NameTables {
     }
 
     /// Reads a name that is made of references: `(1)'2'(3)'(4)`.
-    fn mangled(&mut self, text: &[u8]) -> Result<Option<Label>, ErrorKind> {
-        let Ok((mut rest, (head, mark))) = grammar::mangled_head(text) else { return Ok(None) };
-        let mut ids = vec![head];
-        while let Ok((after, caller)) = grammar::mangled_caller(rest) {
-            check_depth(ids.len())?;
-            ids.push(caller);
+    fn mangled(&mut self, text: Hashed) -> Result<Option<Label>, ErrorKind> {
+        let Ok((mut rest, (head, mark))) = grammar::mangled_head(text.text) else { return Ok(None) };
+        let Ok(head) = u32::try_from(head) else { return Ok(None) };
+        // Nearly all of a long list was seen before, as the callers of an earlier name.
+        let mut fresh = Vec::new();
+        let mut context = ContextId::EMPTY;
+        while !rest.is_empty() {
+            let fingerprint = text.suffix(text.text.len() - rest.len());
+            if let Some(&known) = self.caller_lists.get(&fingerprint) {
+                context = known;
+                break;
+            }
+            let Ok((after, caller)) = grammar::mangled_caller(rest) else { return Ok(None) };
+            let Ok(caller) = u32::try_from(caller) else { return Ok(None) };
+            check_depth(fresh.len() + 1)?;
+            fresh.push((fingerprint, caller));
             rest = after;
         }
-        let Ok(ids) = ids.into_iter().map(u32::try_from).collect::<Result<Vec<_>, _>>() else { return Ok(None) };
-        if !rest.is_empty() {
-            return Ok(None);
-        }
-        let mut context = ContextId::EMPTY;
-        for &caller in ids[1..].iter().rev() {
+        for (fingerprint, caller) in fresh.into_iter().rev() {
             let name = self.whole_name(caller);
             context = self.interner.contexts.push(context, name);
+            self.caller_lists.insert(fingerprint, context);
         }
-        Ok(Some(Label { name: self.whole_name(ids[0]), mark: mark.and_then(Level::of_mark), context }))
+        Ok(Some(Label { name: self.whole_name(head), mark: mark.and_then(Level::of_mark), context }))
     }
 
     fn whole_name(&mut self, id: u32) -> NameId {

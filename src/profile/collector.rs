@@ -14,7 +14,7 @@ use super::run::{Collected, PartGroup};
 use super::spawns::adopt_spawned_processes;
 use super::tally::Tally;
 use super::{About, Error, Part, PartKind, Pattern, Selection, gaps};
-use crate::callgrind::{self, Dump, ErrorKind, Event, Events, FolderPlace, Input, Request, Sink, within_limit};
+use crate::callgrind::{self, Dump, ErrorKind, Event, Events, FolderPlace, Input, Request, Sink, limits, within_limit};
 use crate::model::{Cost, DebugInfo, Detail, Interner};
 
 /// What keeps parts apart until all are read.
@@ -121,6 +121,9 @@ fn number(pattern: &Pattern) -> Option<usize> {
 
 impl Sink for Collector<'_> {
     fn dump(&mut self, mut dump: Dump, interner: &mut Interner) -> Result<(), ErrorKind> {
+        if self.parts.len() == limits::PARTS {
+            return Err(ErrorKind::TooManyParts);
+        }
         let part = Part::new(self.parts.len() + 1, &dump, &self.inputs[dump.input].1);
         let group = self.group_for(&part, &dump);
         self.parts.push(part);

@@ -41,6 +41,12 @@ fn a_context_deeper_than_a_million_is_refused() {
     regrind(&["flame", "-"]).stdin(profile).fails_with(&[":6", "1000000"]);
 }
 
+#[test]
+fn more_than_a_million_parts_are_refused() {
+    let parts = gzip("part: 1\nevents: Ir\nfn=f\n1 1\ntotals: 1\n".repeat(1001)).repeat(1000);
+    regrind(&["report", "-"]).stdin(parts).fails_with(&["1000000 parts", "merge"]);
+}
+
 const DEPTH: u32 = 200_000;
 
 /// `f0` calls `f1` and so on. Only the last has a cost, which keeps the folded output to one line.

@@ -115,3 +115,10 @@ fn namesakes_in_two_folders_stay_apart_across_checkouts() {
         json["functions"].as_array().unwrap().iter().map(|row| format!("{} {}", row["file"], row["self_change"]));
     assert_eq!(Vec::from_iter(rows), [r#""/ci/b/new/client/util.c" 40"#, r#""/ci/b/new/server/util.c" -40"#]);
 }
+
+#[test]
+fn a_reference_to_a_caller_means_its_latest_definition() {
+    let profile = "events: Ir\nfn=(1) main\nfn=(2) work\nfn=(3) (2)'(1)\n1 5\nfn=(1) other\nfn=(4) (2)'(1)\n1 7\n";
+    let report = regrind(&["report", "-", "--root", "other"]).stdin(profile).report();
+    assert_eq!(report.total, 7);
+}

@@ -27,8 +27,8 @@ pub struct FocusedChange {
 pub struct CallChange {
     /// The function at the other end.
     pub name: String,
-    /// How many there were. An inlined function's are not counted.
-    pub count: Pair<u64>,
+    /// How many there were. It is `None` for an inlined callee, whose calls nobody counts.
+    pub count: Option<Pair<u64>>,
     /// Their inclusive cost.
     pub cost: Pair<Cost>,
 }
@@ -56,7 +56,7 @@ fn around(graph: &SourceGraph, function: usize) -> FocusedChange {
         let calls = calls.filter(|(_, call)| call.cost.change() != 0 || call.count.old != call.count.new);
         let change = |(other, call): (usize, &SourceCall)| CallChange {
             name: display_name(graph.functions[other].name),
-            count: call.count,
+            count: graph.functions[call.callee].has_call_counts().then_some(call.count),
             cost: call.cost,
         };
         let mut calls = Vec::from_iter(calls.map(change));

@@ -47,7 +47,8 @@ fn dearer(factor: f64) -> String {
     let (ratio, word) = if factor >= 1.0 { (factor, "dearer") } else { (1.0 / factor, "cheaper") };
     match ratio {
         // Tenths of a small factor would say too little.
-        ..1.5 => format!("{:.0}% {word}", 100.0 * (factor - 1.0).abs()),
+        ..1.01 => format!("slightly {word}"),
+        1.01..1.5 => format!("{:.0}% {word}", 100.0 * (factor - 1.0).abs()),
         _ if ratio.is_finite() => format!("{ratio:.1} x {word}"),
         _ => "free now".into(),
     }

@@ -32,8 +32,9 @@ impl Focused {
             Column::new("calls_change", Style::Change),
         ];
         let rows = calls.iter().map(|CallChange { name, count, cost }| {
-            let more = count.map(Cost::from).change();
-            row![&**name, &*self.change.name, cost.old, cost.new, cost.change(), count.old, count.new, more]
+            let more = count.map(|count| count.map(Cost::from).change());
+            let (old, new) = (count.map(|count| count.old), count.map(|count| count.new));
+            row![&**name, &*self.change.name, cost.old, cost.new, cost.change(), old, new, more]
         });
         Sheet { key, columns, rows: rows.collect(), omitted: 0 }
     }
