@@ -5,8 +5,8 @@
 use std::io::{Cursor, sink};
 
 use regrind::callgrind::{Events, Input, Pipeline};
-use regrind::model::{ContextId, Cost, Detail};
 use regrind::graph::{self, Comparison, Diff, FileCosts, FunctionCosts, Pair, Scope, ScopedRun, SourceDiff, Stacks};
+use regrind::model::{ContextId, Cost, Detail};
 use regrind::output::annotate::{Annotation, Listing};
 use regrind::output::{Format, dot, flame, folded, pprof, speedscope, views};
 use regrind::profile::{Profile, Run, Selection};
@@ -16,7 +16,8 @@ fn read(bytes: &[u8], selection: &Selection) -> Option<Profile> {
 }
 
 fn figures(profile: &Profile) -> Vec<(Cost, Cost, u64)> {
-    let mut figures: Vec<_> = FunctionCosts::of(profile, 0).iter().map(|f| (f.own, f.inclusive.cost, f.calls)).collect();
+    let mut figures: Vec<_> =
+        FunctionCosts::of(profile, 0).iter().map(|f| (f.own, f.inclusive.cost, f.calls)).collect();
     figures.sort_unstable();
     figures
 }

@@ -124,12 +124,13 @@ impl<'a> SourceGraph<'a> {
     }
 
     fn pair_functions(&mut self, keys: Pair<&[String]>) {
-        let mut all = Vec::new();
+        let (mut all, mut numbers) = (Vec::new(), HashMap::default());
         for (is_new, (side, keys)) in self.sides.as_ref().zip(keys).sides() {
             for (id, function) in side.folded.functions() {
                 let place =
                     Place { object: side.whole.name(function.object), file: side.whole.name(side.files[id.index()]) };
-                all.push((&keys[id.index()], Namesake { item: id, place, is_new }));
+                let next = numbers.len();
+                all.push((*numbers.entry(&keys[id.index()]).or_insert(next), Namesake { item: id, place, is_new }));
             }
         }
         all.sort_by_key(|&(key, _)| key);
@@ -154,7 +155,7 @@ impl<'a> SourceGraph<'a> {
     }
 
     fn add_costs(&mut self, graphs: Pair<&CallGraph>) {
-        let mut calls = BTreeMap::new();
+        let mut calls = HashMap::default();
         for (is_new, (side, graph)) in self.sides.as_ref().zip(graphs).sides() {
             for (id, _) in side.folded.functions() {
                 *self.functions[side.nodes[id.index()]].own.side_mut(is_new) += graph.costs(id).own;
@@ -180,6 +181,7 @@ impl<'a> SourceGraph<'a> {
             }
         }
         self.calls = calls.into_values().collect();
+        self.calls.sort_unstable_by_key(|call| (call.caller, call.callee));
     }
 
     fn find_edits(&mut self) {

@@ -24,7 +24,7 @@ const PIECES_PER_CALL: usize = 16;
 const SPARE_PIECES: usize = 600_000;
 /// If a width stays further off than this share of the total, the stacks were too few to choose from, and the estimate
 /// is made again with so many times the steps.
-const LARGEST_ERROR: f64 = 0.008;
+const LARGEST_ERROR: f64 = 0.009;
 const RETRY_FACTOR: usize = 8;
 
 /// Each record's self cost, divided among stacks of the tree, and what is certain of each stack.

@@ -14,16 +14,22 @@ use crate::graph::flow::{Shares, float, scale};
 use crate::model::{ContextId, Contexts, Cost};
 
 /// The fitting ends when no width is further off than this share of the total.
-const TOLERANCE: f64 = 0.004;
+const TOLERANCE: f64 = 0.007;
+/// A width is left alone while it is within this share of the total.
+const SLACK: f64 = 0.002;
 /// Widths that contradict each other, or that no guessed stack can give, would never fit. So the fitting ends
-/// when a round no longer takes this share off the largest error, which the first few rounds may also fail to do.
-const LEAST_PROGRESS: f64 = 0.002;
-const FEWEST_ROUNDS: usize = 8;
+/// when so many rounds together have not taken this share off the largest error.
+const PATIENCE: usize = 10;
+const LEAST_PROGRESS: f64 = 0.02;
 const MOST_ROUNDS: usize = 100;
 /// The most self costs that are looked at in all, which bounds the time.
 const MOST_STEPS: usize = 60_000_000;
 /// A step is limited, so that a width that cannot be reached does not empty stacks that others need.
 const LARGEST_FACTOR: f64 = 4.0;
+/// Nested functions pull at the same costs, so full steps would swing to and fro.
+const DAMPING: f64 = 0.7;
+/// A record with less than this fraction of the total as its self cost stays where it is. Most records are that small.
+const SMALLEST_POOL: Cost = 50_000;
 
 /// A self cost that can move.
 struct Movable {
@@ -72,7 +78,7 @@ pub(super) fn fit_widths(
         return worst / total;
     }
 
-    let (mut movable, mut pools) = movable_costs(tree, certainty, costs);
+    let (mut movable, mut pools) = movable_costs(tree, certainty, costs, inclusive[0] / SMALLEST_POOL);
     let start = |movable: &Movable| spans[costs[movable.place].stack.index()].start;
     movable.sort_by_key(start);
     let starts = Vec::from_iter(movable.iter().map(start));
@@ -83,15 +89,24 @@ pub(super) fn fit_widths(
         let now: f64 = spans.iter().flat_map(|span| &movable[span.clone()]).map(|it| it.weight).sum();
         Target { wanted: now + error, spans }
     });
-    let targets = Vec::from_iter(targets);
-    let steps: usize = targets.iter().flat_map(|target| &target.spans).map(Range::len).sum();
-    let mut touched = Vec::new();
-    for round in 0..MOST_ROUNDS.min(MOST_STEPS / steps.max(1)) {
-        let errors = targets.iter().map(|target| fit(target, tolerance / 2.0, &mut movable, &mut pools, &mut touched));
-        let before = std::mem::replace(&mut worst, errors.fold(0.0, f64::max));
-        let has_stalled = round >= FEWEST_ROUNDS && worst > before * (1.0 - LEAST_PROGRESS);
-        if worst <= tolerance || has_stalled {
+    // The widest come last, since fitting the functions inside them disturbs them most.
+    let targets = Vec::from_iter(targets.rev());
+    let (mut touched, mut steps, mut sums, mut history) = (Vec::new(), 0, Vec::new(), Vec::new());
+    for round in 0.. {
+        // One pass measures all the widths, so that only those that are off take the time of a fit.
+        sum_up(&movable, &pools, &mut sums);
+        let error = |target: &Target| {
+            (target.wanted - target.spans.iter().map(|span| sums[span.end] - sums[span.start]).sum::<f64>()).abs()
+        };
+        worst = targets.iter().map(error).fold(0.0, f64::max);
+        history.push(worst);
+        let has_stalled = round >= PATIENCE && worst > history[round - PATIENCE] * (1.0 - LEAST_PROGRESS);
+        if worst <= tolerance || has_stalled || steps > MOST_STEPS || round == MOST_ROUNDS {
             break;
+        }
+        for target in targets.iter().filter(|target| error(target) > SLACK * total) {
+            steps += target.spans.iter().map(Range::len).sum::<usize>();
+            fit(target, &mut movable, &mut pools, &mut touched);
         }
     }
     write_back(movable, &pools, costs);
@@ -127,13 +142,22 @@ fn outermost_frames(tree: &Contexts, known: &[KnownWidth], spans: &[Range<usize>
     frames
 }
 
-fn movable_costs(tree: &Contexts, certainty: &[Certainty], costs: &[SelfCost]) -> (Vec<Movable>, Vec<Pool>) {
+/// The self costs that can move, which are those of records that have at least the `least`.
+fn movable_costs(
+    tree: &Contexts,
+    certainty: &[Certainty],
+    costs: &[SelfCost],
+    least: Cost,
+) -> (Vec<Movable>, Vec<Pool>) {
     let mut anchors = vec![ContextId::EMPTY; tree.count()];
     for (stack, parent, _) in tree.iter() {
         let is_certain = certainty[stack.index()] != Certainty::Guess;
         anchors[stack.index()] = if is_certain { stack } else { anchors[parent.index()] };
     }
-    let guessed = (0..costs.len()).filter(|&place| certainty[costs[place].stack.index()] != Certainty::Divided);
+    let mut own = vec![0; costs.iter().map(|it| it.record + 1).max().unwrap_or(0)];
+    costs.iter().for_each(|it| own[it.record] += it.cost);
+    let can_move = |it: &SelfCost| own[it.record] >= least && certainty[it.stack.index()] != Certainty::Divided;
+    let guessed = (0..costs.len()).filter(|&place| can_move(&costs[place]));
     let mut keyed =
         Vec::from_iter(guessed.map(|place| ((costs[place].record, anchors[costs[place].stack.index()]), place)));
     keyed.sort_unstable();
@@ -147,8 +171,20 @@ fn movable_costs(tree: &Contexts, certainty: &[Certainty], costs: &[SelfCost]) -
     (movable, pools)
 }
 
-/// Scales the weights under one function if it is further off than `slack`, and returns how far off it was.
-fn fit(target: &Target, slack: f64, movable: &mut [Movable], pools: &mut [Pool], touched: &mut Vec<usize>) -> f64 {
+/// Sets `sums[n]` to the cost that the first `n` movable costs have now.
+fn sum_up(movable: &[Movable], pools: &[Pool], sums: &mut Vec<f64>) {
+    let mut sum = 0.0;
+    sums.clear();
+    sums.push(sum);
+    sums.extend(movable.iter().map(|own| {
+        let pool = pools[own.pool as usize];
+        sum += pool.cost * (own.weight / pool.weight).min(1.0);
+        sum
+    }));
+}
+
+/// Scales the weights under one function.
+fn fit(target: &Target, movable: &mut [Movable], pools: &mut [Pool], touched: &mut Vec<usize>) {
     touched.clear();
     for own in target.spans.iter().flat_map(|span| &movable[span.clone()]) {
         let pool = &mut pools[own.pool as usize];
@@ -165,8 +201,9 @@ fn fit(target: &Target, slack: f64, movable: &mut [Movable], pools: &mut [Pool],
     }
     // This is one step of Newton's method on the logarithm of the factor.
     let error = target.wanted - width;
-    let is_fitted = error.abs() > slack && slope > error.abs() * 1e-6;
-    let factor = if is_fitted { (error / slope).exp().clamp(1.0 / LARGEST_FACTOR, LARGEST_FACTOR) } else { 1.0 };
+    let is_fitted = slope > error.abs() * 1e-6;
+    let factor =
+        if is_fitted { (DAMPING * error / slope).exp().clamp(1.0 / LARGEST_FACTOR, LARGEST_FACTOR) } else { 1.0 };
     for &pool in touched.iter() {
         let pool = &mut pools[pool];
         pool.weight += std::mem::take(&mut pool.inside) * (factor - 1.0);
@@ -174,7 +211,6 @@ fn fit(target: &Target, slack: f64, movable: &mut [Movable], pools: &mut [Pool],
     if is_fitted {
         target.spans.iter().for_each(|span| movable[span.clone()].iter_mut().for_each(|own| own.weight *= factor));
     }
-    error.abs()
 }
 
 /// Turns the weights into whole costs with each pool's old sum.

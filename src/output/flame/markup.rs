@@ -1,10 +1,14 @@
-//! Puts the frames' names into the picture that inferno drew of their numbers.
+//! Writes the frames into the page that inferno makes, which has the heading and the script for zooming and searching.
+//!
+//! inferno is handed only one stack of the right depth, since parsing folded text would be most of its work.
 
 use std::borrow::Cow;
+use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
 use foldhash::HashMap;
 use inferno::flamegraph::color::Color;
+use inferno::flamegraph::{self, Direction};
 
 use crate::model::Cost;
 use crate::output::escape::{printable, xml};
@@ -21,8 +25,16 @@ const LABEL_IN_SCRIPT: [&str; 2] =
     [r#"find_child(e, "title").textContent.replace(/\([^(]*\)$/,"")"#, r#"t.getAttribute("data-label")"#];
 const STYLE: &str = "<style>.inlined { font-style:italic; } .guess { fill-opacity:0.45; }</style>";
 
+/// A label starts this far right of its frame's edge, and has its baseline in this pixel row of the frame.
+const LABEL_INDENT: Millionths = Millionths(2500);
+const LABEL_BASELINE: usize = 10;
+
 pub(super) struct Frame<'a> {
     pub name: &'a str,
+    /// The frame of the whole run has depth 0.
+    pub depth: usize,
+    /// The cost that lies to its left.
+    pub start: Cost,
     pub cost: Cost,
     pub colour: Color,
     pub is_inlined: bool,
@@ -34,9 +46,11 @@ pub(super) struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub fn neutral(name: &'a str, cost: Cost) -> Self {
+    pub fn neutral(name: &'a str, depth: usize, start: Cost, cost: Cost) -> Self {
         Self {
             name,
+            depth,
+            start,
             cost,
             colour: super::colours::NEUTRAL,
             is_inlined: false,
@@ -47,45 +61,72 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// What inferno knows a frame by. It wants its lines sorted, and takes a name that ends in a number for a count.
-pub(super) fn token(place: usize) -> String {
-    format!("{place:06x}_")
+/// A share of the picture's width, which is written as a percentage.
+#[derive(Clone, Copy)]
+struct Millionths(u64);
+
+impl fmt::Display for Millionths {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}.{:04}%", self.0 / 10_000, self.0 % 10_000)
+    }
 }
 
-pub(super) fn write_with_names(
-    svg: &str,
+/// The page up to its first frame, and how far down the frame of the whole run lies.
+fn page(options: &mut flamegraph::Options, depth: usize, width: Cost) -> io::Result<(String, usize)> {
+    let stack = format!("{}frame {width}", "frame;".repeat(depth.saturating_sub(1)));
+    let mut svg = Vec::new();
+    flamegraph::from_lines(options, [&*stack], &mut svg)?;
+    let svg = String::from_utf8_lossy(&svg);
+    let parts = || {
+        let top = svg.split_once("<title>all (")?.1.split_once(" y=\"")?.1.split_once('"')?.0;
+        Some((svg.split_once("<g><title>")?.0, top.parse().ok()?))
+    };
+    let (head, top) = parts().ok_or_else(|| io::Error::other("inferno's markup has changed"))?;
+    let head = head.replace(LABEL_IN_SCRIPT[0], LABEL_IN_SCRIPT[1]);
+    Ok((head.replacen("</style>", &format!("</style>{STYLE}"), 1), top))
+}
+
+/// The percentages in the tooltips are of `total`. Frames may reach beyond it, and the picture is then wider.
+pub(super) fn write(
     frames: &[Frame],
+    mut options: flamegraph::Options,
     event: &str,
     total: Cost,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let mut pieces = svg.split("<g><title>");
-    let head = pieces.next().unwrap_or_default().replace(LABEL_IN_SCRIPT[0], LABEL_IN_SCRIPT[1]);
-    let mut text = head.replacen("</style>", &format!("</style>{STYLE}"), 1);
-    let (all, event) = (Frame::neutral("all", total), xml(&printable(event)).into_owned());
+    let width = frames.iter().map(|frame| frame.start + frame.cost).fold(total, Cost::max);
+    let depth = frames.iter().map(|frame| frame.depth).max().unwrap_or(1);
+    let (mut text, base) = page(&mut options, depth, width)?;
+    let (all, event) = (Frame::neutral("all", 0, 0, total), xml(&printable(event)).into_owned());
+    let across = |cost: Cost| Millionths((cost as f64 / width as f64 * 1e6).round() as u64);
+    let (row, height) = (options.frame_height, options.frame_height - 1);
     let mut spelled = HashMap::<&str, Spelled>::default();
-    for piece in pieces {
-        let parts = || {
-            let (title, rest) = piece.split_once("</title><rect")?;
-            let (rectangle, rest) = rest.split_once("<text")?;
-            let (position, rest) = rest.split_once('>')?;
-            Some((title, rectangle, position, rest.split_once("</text>")?.1))
-        };
-        let (title, rectangle, position, tail) =
-            parts().ok_or_else(|| io::Error::other("inferno's markup has changed"))?;
-        let place = title.split_once('_').and_then(|(digits, _)| usize::from_str_radix(digits, 16).ok());
-        let frame = place.and_then(|place| frames.get(place)).unwrap_or(&all);
+    for frame in std::iter::once(&all).chain(frames) {
         let name = spelled.entry(frame.name).or_insert_with(|| Spelled::new(frame.name));
         let share = percent(frame.cost, total);
-        text.extend(["<g><title>", &name.tooltip, " (", &grouped(frame.cost), " ", &event, &format!(", {share:.2}%")]);
+        _ = write!(text, "<g><title>{} ({} {event}, {share:.2}%", name.tooltip, grouped(frame.cost));
         text.extend(frame.change.map(|change| format!("; {:+.2}%", percent(change, total))));
         text.extend(frame.cause.map(|change| format!("; the cause of {}", signed(change))));
-        text.extend([class(frame.is_inlined, "; inlined"), class(frame.is_guess, "; estimated"), ")</title><rect"]);
-        text.extend([class(frame.is_guess, r#" class="guess""#), rectangle, "<text", position]);
-        text.extend([class(frame.is_inlined, r#" class="inlined""#), r#" data-label=""#, &xml(&name.label), "\">"]);
-        text.extend([&xml(&fitted(&name.label, (share / 100.0 * LETTERS_ACROSS) as usize)), "</text>", tail]);
+        text.extend([class(frame.is_inlined, "; inlined"), class(frame.is_guess, "; estimated"), ")</title>"]);
+
+        let (start, cost) = (frame.start, if frame.depth == 0 { width } else { frame.cost });
+        let (x, span, Color { r, g, b }) = (across(start), across(cost), frame.colour);
+        let y = match options.direction {
+            Direction::Straight => base.saturating_sub(row * frame.depth),
+            Direction::Inverted => base + row * frame.depth,
+        };
+        let guess = class(frame.is_guess, r#" class="guess""#);
+        _ = write!(text, r#"<rect{guess} x="{x}" y="{y}" width="{span}" height="{height}" "#);
+        _ = write!(text, r#"fill="rgb({r},{g},{b})" fg:x="{start}" fg:w="{cost}"/>"#);
+
+        let (x, y) = (Millionths(x.0 + LABEL_INDENT.0), y + LABEL_BASELINE);
+        let shown = fitted(&name.label, (share / 100.0 * LETTERS_ACROSS) as usize);
+        let (inlined, whole) = (class(frame.is_inlined, r#" class="inlined""#), xml(&name.label));
+        _ = write!(text, r#"<text x="{x}" y="{y}.50"{inlined} data-label="{whole}">{}</text></g>"#, xml(&shown));
+        out.write_all(text.as_bytes())?;
+        text.clear();
     }
-    out.write_all(text.as_bytes())
+    writeln!(out, "</svg></svg>")
 }
 
 fn class(applies: bool, text: &str) -> &str {

@@ -1,14 +1,13 @@
-//! The flamegraph as SVG, drawn by inferno.
+//! The flamegraph as SVG, with inferno's page and script.
 
 mod colours;
 mod comparison;
 mod markup;
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use foldhash::HashSet;
-use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::color::{BackgroundColor, Color};
 use inferno::flamegraph::{self, Direction};
 use markup::{Frame, LONGEST_NAME};
 
@@ -39,8 +38,7 @@ pub const DEEPEST: usize = 1000;
 const FINEST_WIDTH: f64 = 0.01;
 /// A browser takes about a second to open a picture of this many bytes.
 const SVG_BUDGET: usize = 3_000_000;
-/// inferno needs all stacks spelled out at once, so the sum of the frames' depths is limited too.
-const DEPTH_BUDGET: usize = 4_000_000;
+
 /// The widest of the frames that have vanished are drawn, if together they had this fraction of the total.
 const MOST_VANISHED: usize = 200;
 const LEAST_VANISHED: Cost = 500;
@@ -93,15 +91,14 @@ pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Res
     picture.draw(options, notes.join(" "), stacks.event_name(), total, out)
 }
 
-/// The least width, from `least` up, at which the picture keeps within its budgets.
+/// The least width, from `least` up, at which the picture keeps within its budget.
 fn affordable_width(stacks: &Stacks, least: Cost) -> Cost {
     let mut widest = std::collections::BinaryHeap::from([(Cost::MAX, 0, ContextId::EMPTY)]);
-    let (mut bytes, mut depths) = (0, 0);
+    let mut bytes = 0;
     while let Some((width, depth, stack)) = widest.pop() {
         let name = &stacks.name(stack).as_bytes()[..stacks.name(stack).len().min(LONGEST_NAME)];
         bytes += FRAME_BYTES + name.len() + 4 * memchr::memchr3_iter(b'<', b'>', b'&', name).count();
-        depths += depth;
-        if bytes > SVG_BUDGET || depths > DEPTH_BUDGET {
+        if bytes > SVG_BUDGET {
             return (width + 1).min(stacks.inclusive(ContextId::EMPTY));
         }
         let children = stacks.children(stack).map(|child| (stacks.inclusive(child), depth + 1, child));
@@ -110,13 +107,12 @@ fn affordable_width(stacks: &Stacks, least: Cost) -> Cost {
     least
 }
 
-/// The frames to draw. inferno gets only their numbers, since parsing long names would be most of its work.
+/// The frames to draw, each in its place.
 struct Picture<'a> {
     frames: Vec<Frame<'a>>,
     /// The stack of each frame that has one. Those come first.
     stacks: Vec<ContextId>,
-    /// Folded stacks of the frames' places, in drawing order.
-    folded: String,
+
     is_cut: bool,
 }
 
@@ -125,23 +121,22 @@ impl<'a> Picture<'a> {
         let hot = HashSet::from_iter(stacks.hot_path().into_iter().take(DEEPEST));
         let shown = |stack| stacks.children(stack).filter(move |&child| stacks.inclusive(child) >= least);
         let mut origin = stacks.origins();
-        let mut picture = Self { frames: Vec::new(), stacks: Vec::new(), folded: String::new(), is_cut: false };
-        let (mut line, mut starts) = (String::new(), Vec::new());
+        let mut picture = Self { frames: Vec::new(), stacks: Vec::new(), is_cut: false };
+        // For each depth from 1, where its next frame starts.
+        let mut starts = vec![0];
         for (stack, depth) in stacks.walk(|stack, depth| depth <= DEEPEST && stacks.inclusive(stack) >= least) {
-            line.truncate(starts.get(depth - 1).copied().unwrap_or(line.len()));
-            starts.truncate(depth - 1);
-            starts.push(line.len());
-            line.extend([if depth > 1 { ";" } else { "" }, &markup::token(picture.frames.len())]);
             picture.is_cut |= depth == DEEPEST && shown(stack).next().is_some();
             // A frame shows as its own all that is not drawn above it.
             let above = || shown(stack).filter(|_| depth < DEEPEST);
             let own = stacks.inclusive(stack) - above().map(|child| stacks.inclusive(child)).sum::<Cost>();
-            if own > 0 {
-                _ = writeln!(picture.folded, "{line} {own}");
-            }
+            let start = starts[depth - 1];
+            starts.truncate(depth - 1);
+            starts.extend([start + stacks.inclusive(stack), start + own]);
             let name = stacks.name(stack);
             picture.frames.push(Frame {
                 name,
+                depth,
+                start,
                 cost: stacks.inclusive(stack),
                 colour: if hot.contains(&stack) { colours::hot(name) } else { colours::of_origin(origin(stack), name) },
                 is_inlined: stacks.is_inlined(stack),
@@ -151,11 +146,10 @@ impl<'a> Picture<'a> {
             });
             picture.stacks.push(stack);
         }
-        let drawn: Cost = shown(ContextId::EMPTY).map(|root| stacks.inclusive(root)).sum();
+        let drawn = starts[0];
         // The roots that are too narrow to draw get one frame, so that the widths still add up.
         if let narrow @ 1.. = stacks.inclusive(ContextId::EMPTY) - drawn {
-            _ = writeln!(picture.folded, "{} {narrow}", markup::token(picture.frames.len()));
-            picture.frames.push(Frame::neutral("(narrow frames)", narrow));
+            picture.frames.push(Frame::neutral("(narrow frames)", 1, drawn, narrow));
         }
         picture
     }
@@ -168,29 +162,22 @@ impl<'a> Picture<'a> {
         if width < least.max(total / LEAST_VANISHED) || total + width > u64::MAX.into() {
             return;
         }
-        let base = markup::token(self.frames.len());
-        self.frames.push(Frame::neutral("(vanished)", width));
+        self.frames.push(Frame::neutral("(vanished)", 1, total, width));
+        let mut start = total;
         for &stack in vanished {
             let (caller, cost) = (old.parent(stack).map_or("", |caller| old.name(caller)), old.inclusive(stack));
-            let [below, top] = [0, 1].map(|place| markup::token(self.frames.len() + place));
-            _ = writeln!(self.folded, "{base};{below};{top} {cost}");
-            self.frames.push(Frame::neutral(caller, cost));
+            self.frames.push(Frame::neutral(caller, 2, start, cost));
             let colour = colours::of_change(VANISHED_HEAT);
-            self.frames.push(Frame { colour, change: Some(-cost), ..Frame::neutral(old.name(stack), cost) });
+            self.frames.push(Frame { colour, change: Some(-cost), ..Frame::neutral(old.name(stack), 3, start, cost) });
+            start += cost;
         }
     }
 
     fn draw(&self, options: &Options, notes: String, event: &str, total: Cost, out: &mut dyn Write) -> io::Result<()> {
-        let mut palette = PaletteMap::default();
-        palette.insert("", colours::NEUTRAL);
-        for (place, frame) in self.frames.iter().enumerate() {
-            palette.insert(markup::token(place), frame.colour);
-        }
         let mut drawing = flamegraph::Options::default();
         drawing.title = printable(options.title.as_deref().unwrap_or("Flame Graph")).into();
         drawing.subtitle = Some(notes);
-        drawing.min_width = 0.0;
-        drawing.no_sort = true;
+
         drawing.direction = if options.reverse { Direction::Inverted } else { Direction::Straight };
         // A frame that did not change is white, so a comparison needs a darker background.
         let background = if options.baseline.is_some() {
@@ -199,9 +186,6 @@ impl<'a> Picture<'a> {
             Color { r: 250, g: 250, b: 247 }
         };
         drawing.bgcolors = Some(BackgroundColor::Flat(background));
-        drawing.palette_map = Some(&mut palette);
-        let mut svg = Vec::new();
-        flamegraph::from_lines(&mut drawing, self.folded.lines(), &mut svg)?;
-        markup::write_with_names(&String::from_utf8_lossy(&svg), &self.frames, event, total, out)
+        markup::write(&self.frames, drawing, event, total, out)
     }
 }
