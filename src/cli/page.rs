@@ -22,14 +22,16 @@ pub fn project(sources: Sources) -> Project {
     project
 }
 
-/// Writes the page, and says what it holds. Without `-o` it goes to a temporary file, which a browser opens.
-pub fn deliver(page: &Page, destination: &Destination) -> Result<()> {
+/// Writes the page, and says what it holds.
+pub fn write(page: &Page, destination: &Destination) -> Result<()> {
     destination.refuse_replacing(page.sources.iter().map(|source| source.path.as_path()))?;
-    if destination.output.is_some() {
-        destination.write(|out| page.write(out))?;
-        tell(page);
-        return Ok(());
-    }
+    destination.write(|out| page.write(out))?;
+    tell(page);
+    Ok(())
+}
+
+/// Writes the page to a temporary file, prints its path, and has the browser open it.
+pub fn open(page: &Page) -> Result<()> {
     let path = temporary_page(page).context("cannot write a temporary file; name a file with -o")?;
     tell(page);
     writeln!(io::stdout(), "{}", path.display())?;

@@ -6,6 +6,7 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 
+use super::Stacks;
 use super::costs::{Figure, FunctionCosts, is_bounded};
 use crate::model::{Cost, Level};
 use crate::parallel::join;
@@ -52,6 +53,12 @@ impl CallGraph {
     /// The graph for `profile.events()[event]`.
     pub fn for_event(profile: &Profile, event: usize) -> Self {
         Self::with_costs(profile, event, || FunctionCosts::of(profile, event))
+    }
+
+    /// The graph for the profile and the event of stacks that were not reshaped. This spares estimating them again.
+    pub fn of_stacks(stacks: &Stacks) -> Self {
+        let (profile, event) = (stacks.profile(), stacks.event());
+        Self::with_costs(profile, event, || FunctionCosts::with_widths(profile, event, || stacks.widths()))
     }
 
     pub(super) fn with_costs(profile: &Profile, event: usize, costs: impl FnOnce() -> Vec<FunctionCosts>) -> Self {

@@ -1,7 +1,9 @@
 //! What each function cost. Inclusive cost is that of its outermost records.
 
+use foldhash::HashMap;
+
 use super::Stacks;
-use crate::model::{Cost, Level};
+use crate::model::{Cost, Level, NameId};
 use crate::profile::{Function, FunctionId, Profile};
 
 /// A cost that may not be a measurement.
@@ -35,6 +37,15 @@ pub struct FunctionCosts {
 impl FunctionCosts {
     /// The costs in `profile.events()[event]`, indexed by function.
     pub fn of(profile: &Profile, event: usize) -> Vec<Self> {
+        Self::with_widths(profile, event, || Stacks::for_event(profile, event).widths())
+    }
+
+    /// `widths` gives the cost of the stacks that hold each name, and is called only if that is needed.
+    pub(super) fn with_widths(
+        profile: &Profile,
+        event: usize,
+        widths: impl FnOnce() -> HashMap<NameId, Cost>,
+    ) -> Vec<Self> {
         let mut costs = Self::by_marks(profile, event);
         let is_open = |(id, function): &(FunctionId, &Function)| {
             costs[id.index()].inclusive.estimated && profile.is_inlined(function.name)
@@ -42,7 +53,7 @@ impl FunctionCosts {
         let open = Vec::from_iter(profile.functions().filter(is_open));
         // Inlined functions have no recursion marks, so the stacks give a closer figure for those that nest.
         if !open.is_empty() && is_bounded(&costs) {
-            let widths = Stacks::for_event(profile, event).widths();
+            let widths = widths();
             for (id, function) in open {
                 let costs = &mut costs[id.index()];
                 let width = widths.get(&function.name).copied().unwrap_or(0);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::collector::{self, Apart};
 use super::run::{Collected, PartGroup};
-use super::{Error, Profile, Selection};
+use super::{Error, Profile, Run, Selection};
 use crate::callgrind::Input;
 use crate::parallel;
 
@@ -50,6 +50,18 @@ impl Breakdown {
             profile: collected.profile(groups.iter().copied().cloned().collect()),
         });
         Ok(Self { total: collected.sum(), slices })
+    }
+}
+
+impl From<&Run> for Breakdown {
+    /// A run keeps no threads apart, so only its benchmarks become slices.
+    fn from(run: &Run) -> Self {
+        let measured = run.benchmarks.iter().filter(|benchmark| !benchmark.is_empty && run.benchmarks.len() > 1);
+        let slices = measured.map(|benchmark| Slice {
+            key: SliceKey { benchmark: Some(benchmark.name.clone()), ..SliceKey::default() },
+            profile: benchmark.profile.clone(),
+        });
+        Self { total: run.total.clone(), slices: slices.collect() }
     }
 }
 

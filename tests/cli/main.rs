@@ -49,6 +49,7 @@ mod support;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod trim;
 mod valgrind;
+mod view;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod walks;
 mod xdebug;

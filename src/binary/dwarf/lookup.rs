@@ -25,7 +25,12 @@ pub struct FoundDebugInfo {
 pub fn may_have_inline_frames(profile: &Profile) -> bool {
     let objects = BTreeSet::from_iter(profile.functions().map(|(_, function)| function.object));
     let mut own = objects.into_iter().filter(|&object| is_own(profile, object));
-    own.any(|object| DebugObject::open(profile.name(object).as_ref()).is_ok_and(|file| file.debug_bytes() > 0))
+    own.any(|object| has_debug_info(profile.name(object).as_ref()))
+}
+
+/// Whether an executable or a library has debug information, in itself or in a separate file.
+pub fn has_debug_info(path: &Path) -> bool {
+    DebugObject::open(path).is_ok_and(|file| file.debug_bytes() > 0)
 }
 
 /// The inlined functions of a profile that was read at [`Detail::Instructions`](crate::model::Detail::Instructions),

@@ -21,7 +21,7 @@ pub(crate) use debug_file::DebugObject;
 pub(crate) use exception_tables::{ExceptionTables, LandingPad};
 pub(crate) use inline_map::InlineMap;
 pub(crate) use inlined::Inlined;
-pub use lookup::{FoundDebugInfo, debug_info_of, may_have_inline_frames};
+pub use lookup::{FoundDebugInfo, debug_info_of, has_debug_info, may_have_inline_frames};
 pub(crate) use source_paths::SourcePaths;
 pub(super) use units::unit_ranges;
 

@@ -1,3 +1,4 @@
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -6,6 +7,7 @@ use clap::{Args, ValueEnum};
 use regrind::graph::{self, Causes, Change, Comparison, Pair, Regression, ScopedRun, SourceDiff, Threshold};
 use regrind::model::Detail;
 use regrind::output::flame;
+use regrind::output::page::{Contents, Draft, NoCode};
 use regrind::output::views::{self, BenchmarkCauses, DiffReport, Focused};
 use regrind::profile::{FoundProfiles, Generation, Pattern};
 
@@ -13,7 +15,7 @@ use super::report::SortBy;
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::select::{InlineNeeds, Needs, Select};
 use crate::cli::source_folders::SourceFolders;
-use crate::cli::{REJECTED, is_closed_pipe, messages, source};
+use crate::cli::{REJECTED, is_closed_pipe, messages, page, source};
 
 /// Name the lines that made a program slower or faster, and fail if it grew too much
 #[derive(Args)]
@@ -45,6 +47,9 @@ pub struct Diff {
     /// Show this function's changed callers and callees, and the change on each of its lines
     #[arg(long, value_name = "PATTERN")]
     focus: Option<Pattern>,
+    /// Embed no source text in the html format
+    #[arg(long)]
+    no_source: bool,
     #[command(flatten)]
     sources: SourceFolders,
     #[command(flatten)]
@@ -66,6 +71,8 @@ enum Format {
     Github,
     /// The new flamegraph, red where the cost grew and blue where it shrank
     Svg,
+    /// The page of `regrind view`, opening on the causes
+    Html,
 }
 
 impl Diff {
@@ -137,6 +144,7 @@ impl Diff {
             Format::Json => RowFormat::Json,
             Format::Csv => RowFormat::Csv,
             Format::Svg => return self.draw(comparison, &causes),
+            Format::Html => return self.write_page(comparison),
         };
         let is_in_scope = |change: &Change| {
             let mut sides = change.ids.zip(sides).into_iter();
@@ -188,6 +196,18 @@ impl Diff {
             focused.push(Focused { change, source: source.map(|source| source.text) });
         }
         Ok(focused)
+    }
+
+    fn write_page(&self, comparison: &Comparison) -> Result<()> {
+        let (variants, baseline) = self.select.compared_variants(comparison)?;
+        let project = (!self.no_source).then(|| page::project(self.sources.get()));
+        let contents =
+            Contents { run: &(&comparison.sides.new.run).into(), variants, project, baseline: Some(baseline) };
+        let page = Draft::new(&contents).finish(&Err(NoCode::Comparison));
+        match self.destination.output {
+            None if std::io::stdout().is_terminal() => page::open(&page),
+            _ => page::write(&page, &self.destination),
+        }
     }
 
     fn draw(&self, comparison: &Comparison, causes: &Causes) -> Result<()> {

@@ -1,8 +1,8 @@
 use anyhow::Result;
 use clap::Args;
 use regrind::callgrind::Input;
-use regrind::output::page::{Code, Contents, NoCode, Page};
-use regrind::profile::Profile;
+use regrind::output::page::{Code, Contents, Draft, NoCode};
+use regrind::profile::{Breakdown, Profile};
 
 use crate::cli::destination::Destination;
 use crate::cli::select::Binaries;
@@ -45,24 +45,37 @@ impl View {
             run,
             variants: self.source.select.variants(&run.total)?,
             project: (!self.no_source).then(|| page::project(self.folders.get())),
-            code: self.code(&run.total, again)?,
+            baseline: None,
         };
-        page::deliver(&Page::new(&contents), &self.destination)
-    }
-
-    /// Finds the binaries that ran. This takes a second reading of the `inputs`, which a pipe does not allow.
-    fn code(&self, profile: &Profile, inputs: Option<Vec<Input>>) -> Result<Result<Code<'static>, NoCode>> {
-        let given = &self.binaries.binary;
-        let code = match (Code::check(profile, given), inputs) {
-            (Err(why), _) => Err(why),
-            (Ok(()), None) => Err(NoCode::Pipe),
-            (Ok(()), Some(inputs)) => Ok(Code::find(self.source.select.read_instructions(inputs, profile)?, given)?),
-        };
+        let (by_address, given) = (self.read_instructions(&run.total, again)?, &self.binaries.binary);
+        // Reading and matching a large binary takes about as long as the views do.
+        let (draft, code) = std::thread::scope(|scope| {
+            let code = scope.spawn(|| by_address.map_or_else(|why| Ok(Err(why)), |run| Code::find(run, given).map(Ok)));
+            (Draft::new(&contents), code.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let code = code?;
         match &code {
             Ok(code) => self.destination.refuse_replacing(code.paths())?,
             Err(why) if !given.is_empty() => messages::warning(&format!("the page has no instructions: {why}")),
             Err(_) => {}
         }
-        Ok(code)
+        let page = draft.finish(&code);
+        match self.destination.output {
+            Some(_) => page::write(&page, &self.destination),
+            None => page::open(&page),
+        }
+    }
+
+    /// Reads the `inputs` again by address, if that can give instructions. A pipe leaves no inputs.
+    fn read_instructions(
+        &self,
+        profile: &Profile,
+        inputs: Option<Vec<Input>>,
+    ) -> Result<Result<&'static Breakdown, NoCode>> {
+        Ok(match (Code::check(profile, &self.binaries.binary), inputs) {
+            (Err(why), _) => Err(why),
+            (Ok(()), None) => Err(NoCode::Pipe),
+            (Ok(()), Some(inputs)) => Ok(self.source.select.read_instructions(inputs, profile)?),
+        })
     }
 }

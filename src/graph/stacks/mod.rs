@@ -110,6 +110,11 @@ impl<'a> Stacks<'a> {
         self.profile
     }
 
+    /// The place of the event that they count among the profile's.
+    pub fn event(&self) -> usize {
+        self.event
+    }
+
     /// The name of the event that they count.
     pub fn event_name(&self) -> &'a str {
         &self.profile.events()[self.event].name

@@ -21,6 +21,30 @@ pub(super) fn colour(
     causes: &[Cause],
     total: Cost,
 ) {
+    let shades = shades(stacks, |place| frames[place].is_guess, changes, causes, total);
+    for (frame, Shade { cause, change, heat }) in frames.iter_mut().zip(shades) {
+        (frame.cause, frame.change, frame.colour) = (cause, Some(change), colours::of_change(heat));
+    }
+}
+
+/// How a frame changed.
+pub(crate) struct Shade {
+    /// What its function answers for, if that is a cause.
+    pub cause: Option<Cost>,
+    /// The change in its self cost.
+    pub change: Cost,
+    /// From -1 for the deepest blue to 1 for the deepest red.
+    pub heat: f64,
+}
+
+/// The shade of each stack. `is_guess` is asked by a stack's place.
+pub(crate) fn shades(
+    stacks: &[ContextId],
+    is_guess: impl Fn(usize) -> bool,
+    changes: &mut StackChanges,
+    causes: &[Cause],
+    total: Cost,
+) -> Vec<Shade> {
     let mut blamed = HashMap::<_, Cost>::default();
     causes.iter().for_each(|cause| *blamed.entry(changes.key_of_name(&cause.name)).or_default() += cause.change);
     let measured = Vec::from_iter(
@@ -29,24 +53,25 @@ pub(super) fn colour(
     // Guessed stacks differ from run to run, so a frame counts as changed only as far as its function is.
     let mut by_function = HashMap::<_, Cost>::default();
     measured.iter().for_each(|&(key, change)| *by_function.entry(key).or_default() += change.own);
-    let own = |frame: &Frame, key, change: FrameChange| match by_function[&key] {
-        all if frame.is_guess => change.own.clamp(all.min(0), all.max(0)),
+    let own = |place: usize, key, change: FrameChange| match by_function[&key] {
+        all if is_guess(place) => change.own.clamp(all.min(0), all.max(0)),
         _ => change.own,
     };
-    let largest_own = frames.iter().zip(&measured).map(|(frame, &(key, change))| own(frame, key, change).abs()).max();
+    let largest_own = measured.iter().enumerate().map(|(place, &(key, change))| own(place, key, change).abs()).max();
     let scale = largest_own.unwrap_or(0).max(total / LEAST_SCALE).max(1) as f64;
     let largest_cause = blamed.values().map(|change| change.abs()).max().unwrap_or(1).max(1) as f64;
-    for (frame, &(key, change)) in frames.iter_mut().zip(&measured) {
-        let own = own(frame, key, change);
+    let shade = |(place, &(key, change)): (usize, &(_, FrameChange))| {
+        let own = own(place, key, change);
         // A cause has many frames if it has many callers, and not all of them need have changed.
         let has_changed = |cause: &&Cost| change.inclusive.signum() == cause.signum() || own.signum() == cause.signum();
-        frame.cause = blamed.get(&key).filter(has_changed).copied();
-        frame.change = Some(own);
-        frame.colour = colours::of_change(match frame.cause {
+        let cause = blamed.get(&key).filter(has_changed).copied();
+        let heat = match cause {
             Some(cause) => {
                 (PALEST_CAUSE + (1.0 - PALEST_CAUSE) * cause.abs() as f64 / largest_cause).copysign(cause as f64)
             }
             None => DEEPEST_OTHER * own as f64 / scale,
-        });
-    }
+        };
+        Shade { cause, change: own, heat }
+    };
+    measured.iter().enumerate().map(shade).collect()
 }

@@ -6,6 +6,8 @@ mod markup;
 
 use std::io::{self, Write};
 
+#[cfg(feature = "cli")]
+pub(super) use comparison::{Shade, shades};
 use foldhash::HashSet;
 use inferno::flamegraph::color::{BackgroundColor, Color};
 use inferno::flamegraph::{self, Direction};

@@ -37,6 +37,7 @@ const MODULES: &[&str] = &modules![
     "syntax",
     "source",
     "instructions",
+    "causes",
     "switches",
     "about",
     "layout",

@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use super::Contents;
 use super::catalog::shortened;
-use super::instructions::Directory;
 use super::plan::Setting;
 use crate::profile::SliceKey;
 
@@ -24,7 +23,7 @@ pub(super) struct Index<'a> {
     /// The setting of each view, in the order of their blocks.
     views: &'a [Setting],
     possible_views: usize,
-    code: &'a Directory,
+    is_comparison: bool,
 }
 
 #[derive(Serialize)]
@@ -47,7 +46,7 @@ struct Variant {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(contents: &Contents, views: &'a [Setting], possible_views: usize, code: &'a Directory) -> Self {
+    pub fn new(contents: &Contents, views: &'a [Setting], possible_views: usize) -> Self {
         let (profile, text) = (&contents.run.total, |text: &str| shortened(text, LONGEST_TITLE));
         let events = profile.events().iter();
         let whole = SliceKey::default();
@@ -68,7 +67,7 @@ impl<'a> Index<'a> {
             variants: contents.variants.iter().map(|it| Variant { mine: it.mine, inlined: it.inlined }).collect(),
             views,
             possible_views,
-            code,
+            is_comparison: contents.baseline.is_some(),
         }
     }
 }

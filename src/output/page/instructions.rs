@@ -9,13 +9,14 @@ use serde::Serialize;
 
 use super::Contents;
 use super::catalog::{path_id, shortened};
-use super::code::{Code, Program};
+use super::code::{Code, NoCode, Program};
 use super::html::Block;
 use super::plan::{self, Setting};
 use super::table::{Exact, NONE, Table, cells};
 use crate::binary::{Addresses, Disassembler, Disassembly, Execution, Exit, FunctionParts};
-use crate::model::{Cost, Row, Site};
+use crate::model::{Cost, NameId, Row, Site};
 use crate::output::annotate::with_context;
+use crate::output::printable;
 use crate::parallel;
 use crate::profile::{FunctionId, Profile};
 
@@ -25,6 +26,8 @@ const CONTEXT: usize = 3;
 const LONGEST_TEXT: usize = 160;
 /// Functions are compressed together until they have this share of the room, so that little of it stays unused.
 const BLOCKS: usize = 64;
+/// One part in this many of the room is kept for the directory.
+const DIRECTORY_PART: usize = 16;
 /// What an instruction adds to the page, and what each of its figures adds.
 const BYTES_PER_INSTRUCTION: usize = 12;
 const BYTES_PER_FIGURE: usize = 1;
@@ -64,6 +67,8 @@ pub(super) struct Directory {
     totals: BTreeMap<usize, Vec<Exact>>,
     /// For each function, its block and its place in that.
     functions: BTreeMap<usize, (usize, usize)>,
+    /// The source files that the instructions are from, by number.
+    paths: BTreeMap<usize, String>,
     /// How many functions there was no room for.
     omitted: usize,
 }
@@ -72,8 +77,6 @@ pub(super) struct Directory {
 pub(super) struct Listings {
     pub directory: Directory,
     pub blocks: Vec<Block>,
-    /// The source files that the instructions are from.
-    pub paths: BTreeSet<Cost>,
     /// How many functions of each binary are listed.
     pub counts: BTreeMap<PathBuf, usize>,
 }
@@ -108,9 +111,15 @@ struct Lister<'a> {
 
 impl Listings {
     /// Lists the most costly functions that are `shown` on the page, in at most `bytes`.
-    pub fn new(contents: &Contents, settings: &[Setting], shown: &HashSet<Cost>, bytes: usize) -> Self {
+    pub fn new(
+        contents: &Contents,
+        code: &Result<Code, NoCode>,
+        settings: &[Setting],
+        shown: &HashSet<Cost>,
+        bytes: usize,
+    ) -> Self {
         let mut listings = Self::default();
-        let code = match &contents.code {
+        let code = match code {
             Ok(code) => code,
             Err(why) => {
                 listings.directory.why_none = Some(why.to_string());
@@ -134,7 +143,7 @@ impl Listings {
         let per_instruction =
             BYTES_PER_INSTRUCTION + BYTES_PER_FIGURE * lister.events.len() * lister.slices.len().min(2);
         let batches = batches(&bodies, bytes / per_instruction / BLOCKS);
-        let (mut room, mut listed) = (bytes, 0);
+        let (mut room, mut listed) = (bytes - bytes / DIRECTORY_PART, 0);
         for pair in batches.chunks(2) {
             let written = parallel::map(pair, |batch| {
                 let all = Vec::from_iter(batch.iter().map(|body| lister.listing(body)));
@@ -150,7 +159,11 @@ impl Listings {
                     *listings.counts.entry(code.programs[body.program].binary.path().into()).or_default() += 1;
                 }
                 (room, listed) = (rest, listed + batch.len());
-                listings.paths.extend(paths);
+                let paths = paths.into_iter().filter_map(|path| usize::try_from(path).ok());
+                listings
+                    .directory
+                    .paths
+                    .extend(paths.map(|path| (path, printable(page.name(NameId::new(path))).into())));
                 listings.blocks.push(block);
             }
             if room == room_before && listed > 0 {

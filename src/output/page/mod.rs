@@ -5,6 +5,7 @@
 
 mod catalog;
 mod code;
+mod comparison;
 mod frames;
 mod html;
 mod index;
@@ -21,6 +22,7 @@ use std::path::PathBuf;
 
 use catalog::Catalog;
 pub use code::{Code, CodeError, NoCode};
+pub use comparison::Baseline;
 use html::{Block, Shell};
 use index::Index;
 use instructions::Listings;
@@ -34,8 +36,12 @@ use crate::graph::ResolvedScope;
 use crate::parallel;
 use crate::profile::{Breakdown, Profile};
 
-/// Source text and instructions may each take one part in this many of the page. The views get all the rest.
+/// Source text may take one part in this many of the page, and one more is kept for instructions. The views get the rest.
 const PARTS: usize = 4;
+/// A view with fewer functions than this is of no use, so the page rather leaves other views out.
+const FEWEST_FUNCTIONS: usize = 20;
+/// What a view takes beyond its rows.
+const BYTES_PER_VIEW: usize = 600;
 /// Few views take less than this for a row, so a first try with this figure leaves no room unused.
 const BYTES_PER_ROW: usize = 4;
 
@@ -47,8 +53,8 @@ pub struct Contents<'a> {
     pub variants: Vec<Variant>,
     /// Where source may be taken from. `None` embeds none.
     pub project: Option<Project>,
-    /// The binaries that ran.
-    pub code: Result<Code<'a>, NoCode>,
+    /// What to compare the run with.
+    pub baseline: Option<Baseline<'a>>,
 }
 
 /// One way to cut and fold the run.
@@ -85,56 +91,95 @@ impl Contents<'_> {
 
     fn view(&self, setting: Setting, catalog: &Catalog) -> View {
         let scope = &self.variants[setting.variant].scope;
-        View::new(&scope.reshape(self.profile(setting.slice).for_event(setting.event)), scope, catalog)
-            .first(MOST_FUNCTIONS)
+        let profile = scope.reshape(self.profile(setting.slice).for_event(setting.event));
+        let before = self.baseline.as_ref().map(|baseline| baseline.before(self.run, setting));
+        View::new(&profile, scope, catalog, before.as_ref()).first(MOST_FUNCTIONS)
     }
 }
 
-impl Page {
-    /// Works out all views, and prunes them until the page is small enough.
-    pub fn new(contents: &Contents) -> Self {
-        let (shell, profile) = (Shell::new(), &contents.run.total);
+/// Every view of a page, before any is pruned. It needs no binary, so those can be read meanwhile.
+pub struct Draft<'a> {
+    contents: &'a Contents<'a>,
+    catalog: Catalog<'a>,
+    /// The most wanted come first.
+    views: Vec<(Setting, View)>,
+    possible_views: usize,
+}
+
+impl<'a> Draft<'a> {
+    /// Works out as many views as there is time for.
+    pub fn new(contents: &'a Contents) -> Self {
+        let ((settings, possible_views), catalog) = (plan::settings(contents), Catalog::new(&contents.run.total));
+        let views = parallel::map(&settings, |&setting| (setting, contents.view(setting, &catalog)));
+        Self { contents, catalog, views, possible_views }
+    }
+
+    /// Adds source and instructions, and prunes the views until the page is small enough.
+    pub fn finish(mut self, code: &Result<Code, NoCode>) -> Page {
+        let (shell, contents) = (Shell::new(), self.contents);
         let bytes = plan::byte_limit(contents) - shell.bytes();
-        let (settings, possible_views) = plan::settings(contents, bytes - 2 * bytes / PARTS);
-        let catalog = Catalog::new(profile);
-        let views = parallel::map(&settings, |&setting| contents.view(setting, &catalog));
-
-        let excerpts = Excerpts::new(profile, &views, contents.project.as_ref(), bytes / PARTS);
-        let shown = views.iter().flat_map(View::function_ids).collect();
-        let listings = Listings::new(contents, &settings, &shown, bytes / PARTS);
-        let index = Index::new(contents, &settings, possible_views, &listings.directory);
+        self.drop_views_beyond(bytes / 2);
+        let settings = Vec::from_iter(self.views.iter().map(|&(setting, _)| setting));
+        let views = self.views.iter().map(|(_, view)| view);
+        let excerpts = Excerpts::new(&contents.run.total, views, contents.project.as_ref(), bytes / PARTS);
+        let index = Index::new(contents, &settings, self.possible_views);
         let mut blocks = vec![("index".into(), Block::of(&index)), ("sources".into(), Block::of(&excerpts))];
-        blocks.extend(numbered("code", listings.blocks));
 
-        let encode = |limit: usize| {
-            let weighted = Vec::from_iter(views.iter().zip(&settings));
-            let (pruned, encoded): (Vec<_>, Vec<_>) = parallel::map(&weighted, |(view, setting)| {
-                let pruned = view.first(limit * setting.weight());
-                let block = Block::of(&pruned);
-                (pruned, block)
-            })
-            .into_iter()
-            .unzip();
-            let paths =
-                pruned.iter().flat_map(View::path_ids).chain(listings.paths.iter().copied()).chain(excerpts.paths());
-            let names = catalog.names(pruned.iter().flat_map(View::function_ids), paths);
-            Vec::from_iter(numbered("view", encoded).chain([("names".into(), Block::of(&names))]))
-        };
-        let rows =
-            |limit: usize| views.iter().zip(&settings).map(|(view, it)| view.row_count(limit * it.weight())).sum();
-        let room = bytes.saturating_sub(size(&blocks));
-        blocks.extend(largest_that_fits(room, rows, encode));
-        Self {
+        let kept_for_code = if code.is_ok() { bytes / PARTS } else { BYTES_PER_VIEW };
+        let (pruned, encoded) = self.prune(bytes.saturating_sub(size(&blocks) + kept_for_code), &excerpts);
+        blocks.extend(encoded);
+        let shown = pruned.iter().flat_map(View::function_ids).collect();
+        let listings =
+            Listings::new(contents, code, &settings, &shown, bytes.saturating_sub(size(&blocks)).min(bytes / 2));
+        blocks.push(("code".into(), Block::of(&listings.directory)));
+        blocks.extend(numbered("code", listings.blocks));
+        Page {
             sources: excerpts.embedded,
             missing_sources: excerpts.missing,
             disassembled: listings.counts,
             views: settings.len(),
-            possible_views,
+            possible_views: self.possible_views,
             shell,
             blocks,
         }
     }
 
+    /// Keeps the first view, and as many more as fit into `room` with their fewest functions.
+    fn drop_views_beyond(&mut self, room: usize) {
+        let mut needed = 0;
+        let fitting = self.views.iter().take_while(|(setting, view)| {
+            needed += BYTES_PER_VIEW + BYTES_PER_ROW * view.row_count(FEWEST_FUNCTIONS * setting.weight());
+            needed <= room
+        });
+        self.views.truncate(fitting.count().max(1));
+    }
+
+    /// Finds about the highest limit on functions with which the views fit into `room`, and encodes them.
+    /// Each try tells how many bytes a row takes, and so how many rows the next can afford.
+    fn prune(&self, room: usize, excerpts: &Excerpts) -> (Vec<View>, Vec<(String, Block)>) {
+        let rows = |limit: usize| -> usize {
+            self.views.iter().map(|(setting, view)| view.row_count(limit * setting.weight())).sum()
+        };
+        let (limits, mut affordable) = (Vec::from_iter(1..=MOST_FUNCTIONS), room / BYTES_PER_ROW);
+        loop {
+            let limit = limits.partition_point(|&limit| rows(limit) <= affordable);
+            let pruned = parallel::map(&self.views, |(setting, view)| view.first(limit * setting.weight()));
+            let paths = pruned.iter().flat_map(View::path_ids).chain(excerpts.paths());
+            let (names, views) = parallel::join(
+                || Block::of(&self.catalog.names(pruned.iter().flat_map(View::function_ids), paths)),
+                || parallel::map(&pruned, Block::of),
+            );
+            let blocks = Vec::from_iter(numbered("view", views).chain([("names".into(), names)]));
+            if size(&blocks) <= room || limit == 0 {
+                return (pruned, blocks);
+            }
+            // The rows that stay are the costly ones, whose numbers are longer, so the next try aims a tenth lower.
+            affordable = (0.9 * rows(limit) as f64 * room as f64 / size(&blocks) as f64) as usize;
+        }
+    }
+}
+
+impl Page {
     /// Writes the HTML.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         self.shell.write(&self.blocks, out)
@@ -147,23 +192,4 @@ fn numbered(kind: &str, blocks: Vec<Block>) -> impl Iterator<Item = (String, Blo
 
 fn size(blocks: &[(String, Block)]) -> usize {
     blocks.iter().map(|(_, block)| block.bytes()).sum()
-}
-
-/// Encodes the views with about the highest limit on functions that fits into `room`. Each try tells how many bytes
-/// a row takes, and so how many `rows` the next can afford.
-fn largest_that_fits(
-    room: usize,
-    rows: impl Fn(usize) -> usize,
-    encode: impl Fn(usize) -> Vec<(String, Block)>,
-) -> Vec<(String, Block)> {
-    let (limits, mut affordable) = (Vec::from_iter(1..=MOST_FUNCTIONS), room / BYTES_PER_ROW);
-    loop {
-        let limit = limits.partition_point(|&limit| rows(limit) <= affordable);
-        let blocks = encode(limit);
-        if size(&blocks) <= room || limit == 0 {
-            return blocks;
-        }
-        // The rows that stay are the costly ones, whose numbers are longer, so the next try aims a tenth lower.
-        affordable = (0.9 * rows(limit) as f64 * room as f64 / size(&blocks) as f64) as usize;
-    }
 }

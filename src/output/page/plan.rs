@@ -15,8 +15,6 @@ const SMALL_PROFILE: usize = 30_000;
 const MOST_WORK: usize = 12_000_000;
 /// Any view takes about as long as a profile of this size.
 const WORK_PER_VIEW: usize = 2_000;
-/// With fewer bytes than this a view would show too few functions to be of use.
-const BYTES_PER_VIEW: usize = 2_500;
 
 /// One setting of all the switches. Each field is a place in its list, and the default is what the page opens with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -55,9 +53,9 @@ pub(super) fn byte_limit(contents: &Contents) -> usize {
     if size(&contents.run.total).max(slices) <= SMALL_PROFILE { SMALL_PAGE } else { LARGEST_PAGE }
 }
 
-/// The settings that fit into `bytes` and into the time, and how many there are in all.
+/// The settings that there is time for, and how many there are in all.
 /// Those that take the fewest changes of a switch come first.
-pub(super) fn settings(contents: &Contents, bytes: usize) -> (Vec<Setting>, usize) {
+pub(super) fn settings(contents: &Contents) -> (Vec<Setting>, usize) {
     let slices = 1 + contents.run.slices.len();
     let (variants, events) = (contents.variants.len(), contents.run.total.events().len());
     let of_slice =
@@ -72,6 +70,5 @@ pub(super) fn settings(contents: &Contents, bytes: usize) -> (Vec<Setting>, usiz
         work += if fits { more } else { 0 };
         fits
     });
-    settings.truncate((bytes / BYTES_PER_VIEW).max(1));
     (settings, possible)
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::catalog::shortened;
 use super::project::{Project, is_source};
 use super::view::View;
-use crate::model::{Cost, NameId, SourceDigest};
+use crate::model::{Cost, NameId};
 use crate::output::annotate::with_context;
 use crate::profile::{FunctionId, Origins, Profile};
 use crate::symbol::Origin;
@@ -60,7 +60,12 @@ pub(super) struct Excerpts {
 
 impl Excerpts {
     /// Takes the most costly files first, until about `bytes` of the page are used.
-    pub fn new(profile: &Profile, views: &[View], project: Option<&Project>, bytes: usize) -> Self {
+    pub fn new<'a>(
+        profile: &Profile,
+        views: impl Iterator<Item = &'a View>,
+        project: Option<&Project>,
+        bytes: usize,
+    ) -> Self {
         let (mut excerpts, mut room) = (Self::default(), bytes * COMPRESSION);
         for (file, numbers) in own_lines(profile, views) {
             let recorded = profile.name(file);
@@ -77,8 +82,7 @@ impl Excerpts {
                         None => Excerpt::NoRoom,
                         Some(rest) => {
                             room = rest;
-                            let differs = |then| then != SourceDigest::of(recorded, &source.text).lines;
-                            let is_stale = profile.source_digest(recorded).is_some_and(differs);
+                            let is_stale = !profile.may_be_source(recorded, &source.text);
                             excerpts.embedded.push(EmbeddedSource {
                                 path: source.path,
                                 lines: lines().count(),
@@ -101,10 +105,10 @@ impl Excerpts {
 }
 
 /// The lines that the views have a figure for, in each of the user's own files. The most costly file comes first.
-fn own_lines(profile: &Profile, views: &[View]) -> Vec<(NameId, BTreeSet<usize>)> {
+fn own_lines<'a>(profile: &Profile, views: impl Iterator<Item = &'a View>) -> Vec<(NameId, BTreeSet<usize>)> {
     let (origins, mut seen) = (Origins::new(profile), HashSet::default());
     let mut files = HashMap::<NameId, (Cost, BTreeSet<usize>)>::default();
-    for lines in views.iter().map(|view| &view.lines) {
+    for lines in views.map(|view| &view.lines) {
         let places = lines.column("function").zip(lines.column("path")).zip(lines.column("line"));
         for (((function, file), line), cost) in places.zip(lines.column("cost")) {
             if line == 0 || function < 0 || !seen.insert((function as u32, file as u32, line as u32)) {

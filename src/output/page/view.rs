@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::catalog::{Catalog, path_id};
+use super::comparison::{Before, Changes};
 use super::frames::{FRAMES_PER_FUNCTION, Flame};
 use super::table::{Exact, NONE, Table, cells};
 use crate::graph::{CallGraph, ResolvedScope, Stacks, lines_by_function, self_costs_by_file};
@@ -44,6 +45,7 @@ pub(super) struct View {
     files: Table,
     origins: Table,
     flame: Flame,
+    changes: Option<Changes>,
 }
 
 /// A profile of one event that is already cut and folded, and what its tables share.
@@ -57,20 +59,20 @@ struct Figures<'a> {
 
 impl View {
     /// The `profile` has one event, and is already cut and folded by the `scope`.
-    pub fn new(profile: &Profile, scope: &ResolvedScope, catalog: &Catalog) -> Self {
-        let ids = catalog.ids_of(profile);
-        let flame = || {
-            let drawn = &*scope.fold_others(profile);
-            Flame::new(&Stacks::new(drawn), &catalog.ids_of(drawn))
-        };
+    pub fn new(profile: &Profile, scope: &ResolvedScope, catalog: &Catalog, before: Option<&Before>) -> Self {
+        let (ids, drawn) = (catalog.ids_of(profile), scope.fold_others(profile));
+        let stacks = Stacks::new(&drawn);
         let tables = || {
-            let figures = Figures { profile, scope, catalog, graph: CallGraph::new(profile), ids: &ids };
+            let graph = if scope.includes_all() { CallGraph::of_stacks(&stacks) } else { CallGraph::new(profile) };
+            let figures = Figures { profile, scope, catalog, graph, ids: &ids };
             let (lines, has_lines) = figures.lines();
-            (figures.functions(&has_lines), figures.edges(), lines, figures.groups())
+            let changes = before.map(|before| Changes::new(before, profile, scope, &ids));
+            (figures.functions(&has_lines), figures.edges(), lines, figures.groups(), changes)
         };
-        let ((functions, edges, lines, [pieces, objects, files, origins]), flame) = parallel::join(tables, flame);
+        let ((functions, edges, lines, [pieces, objects, files, origins], changes), flame) =
+            parallel::join(tables, || Flame::new(&stacks, &catalog.ids_of(&drawn), before));
         let (total, is_estimated) = (Exact(profile.totals()[0]), profile.is_estimated());
-        Self { total, is_estimated, functions, edges, lines, pieces, objects, files, origins, flame }
+        Self { total, is_estimated, functions, edges, lines, pieces, objects, files, origins, flame, changes }
     }
 
     /// The view with `limit` functions, and with other rows in proportion.
@@ -84,6 +86,7 @@ impl View {
             files: self.files.first(limit),
             origins: self.origins.clone(),
             flame: self.flame.first(limit),
+            changes: self.changes.as_ref().map(|changes| changes.first(limit)),
             ..*self
         }
     }

@@ -1,7 +1,7 @@
 //! The answers that are rows and columns, one file each.
 
 mod blocks;
-mod diff;
+pub(super) mod diff;
 mod edges;
 mod groups;
 mod hot_path;

@@ -1,6 +1,6 @@
 // The help overlay, which also says what the page holds and what was left out for size.
 
-import { excerpts, index, pathName } from "./data.js";
+import { codeDirectory, excerpts, index, pathName } from "./data.js";
 import { byId, element, fill } from "./dom.js";
 import { counted, grouped } from "./format.js";
 
@@ -28,7 +28,7 @@ fill(byId("embedded"), ...(embeddedFiles.length > 0 ? embeddedFiles : [element("
 byId("version").textContent = `regrind ${index.version}`;
 
 /** @param {View} view */
-function omissions({ functions, edges, lines, files, objects, flame }) {
+function omissions({ functions, edges, lines, files, objects, flame, changes }) {
   const settings = index.possibleViews - index.views.length;
   const texts = sourceFiles.filter(({ state }) => state === "noRoom").length;
   return [
@@ -40,8 +40,9 @@ function omissions({ functions, edges, lines, files, objects, flame }) {
       `The ${counted(files.omitted + objects.omitted, "group")} with the least cost.`,
     flame.frames.omitted + flame.inverted.omitted > 0 &&
       "The narrowest frames. Their cost is part of their callers' width.",
-    index.code.omitted > 0 &&
-      `The instructions of the ${counted(index.code.omitted, "function")} with the least self cost.`,
+    codeDirectory.omitted > 0 &&
+      `The instructions of the ${counted(codeDirectory.omitted, "function")} with the least self cost.`,
+    changes !== null && changes.omitted > 0 && `The ${counted(changes.omitted, "smallest change")}.`,
     texts > 0 && `The text of ${counted(texts, "source file")}.`,
     settings > 0 &&
       `${grouped(settings)} of the ${grouped(index.possibleViews)} settings of the switches. ` +

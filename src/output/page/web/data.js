@@ -16,13 +16,14 @@ import { byId } from "./dom.js";
  * @property {{mine: boolean, inlined: boolean}[]} variants
  * @property {Setting[]} views
  * @property {number} possibleViews
- * @property {Directory} code
+ * @property {boolean} isComparison
  *
  * @typedef {object} Directory
  * @property {string | null} whyNone
  * @property {number[]} objects
  * @property {Record<number, Cost[] | undefined>} totals
  * @property {Record<number, [block: number, place: number] | undefined>} functions
+ * @property {Record<number, string>} paths
  * @property {number} omitted
  */
 
@@ -31,7 +32,8 @@ import { byId } from "./dom.js";
  * @typedef {{caller: number, callee: number, calls: Cost, cost: Cost, estimated: number}} EdgeRow
  * @typedef {{function: number, path: number, line: number, callee: number, calls: Cost, cost: Cost, called: Cost,
  *   inlined: Cost, estimated: number}} LineRow
- * @typedef {{toParent: number, function: number, cost: Cost, guess: number, hot: number}} FrameRow
+ * @typedef {{toParent: number, function: number, cost: Cost, guess: number, hot: number, change: Cost,
+ *   heat: number}} FrameRow
  * @typedef {{path: number, origin: number, self: Cost, functions: number}} GroupRow
  *
  * @typedef {object} View
@@ -45,6 +47,13 @@ import { byId } from "./dom.js";
  * @property {Table<GroupRow>} files
  * @property {Table<GroupRow>} origins
  * @property {Flame} flame
+ * @property {Changes | null} changes
+ *
+ * @typedef {{old: Cost, new: Cost, change: Cost}} Delta
+ * @typedef {{name: string, label: string, file: string | null, line: number | null, place: string | null, change: Cost,
+ *   reason: string, isEdited: boolean}} Cause
+ * @typedef {{name: string, label: string, function: number, own: Delta, inclusive: Delta, calls: Delta}} Changed
+ * @typedef {{total: Delta, causes: Cause[], rest: string, functions: Changed[], omitted: number}} Changes
  *
  * @typedef {object} Flame
  * @property {Cost} total
@@ -88,9 +97,16 @@ function decode(base64) {
   return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-/** @type {[Index, Names, Record<number, Excerpt | undefined>, View]} */
-const firstBlocks = await Promise.all([block("index"), block("names"), block("sources"), block("view-0")]);
-export const [index, names, excerpts] = firstBlocks;
+// The first view is asked for here too, so that it is decoded alongside the others.
+/** @type {[Index, Names, Record<number, Excerpt | undefined>, Directory, View]} */
+const firstBlocks = await Promise.all([
+  block("index"),
+  block("names"),
+  block("sources"),
+  block("code"),
+  block("view-0"),
+]);
+export const [index, names, excerpts, codeDirectory] = firstBlocks;
 
 /** @type {Entry[]} */
 const entries = [];
@@ -117,7 +133,7 @@ export function entry(id, view) {
 
 /** @param {number} id */
 export function pathName(id) {
-  return names.paths[id] ?? "???";
+  return names.paths[id] ?? codeDirectory.paths[id] ?? "???";
 }
 
 /**

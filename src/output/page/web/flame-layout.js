@@ -6,6 +6,9 @@ import { column } from "./table.js";
 /** @import { FrameRow } from "./data.js" */
 /** @import { Table } from "./table.js" */
 
+/** A frame with this share of the total looks as wide as the whole. */
+const TRUNK_SHARE = 0.95;
+
 /** Positions are in units of cost. The frame `NONE` is the whole, and has depth 0. */
 export class FlameLayout {
   /**
@@ -34,6 +37,11 @@ export class FlameLayout {
   /** @param {number} frame */
   depth(frame) {
     return this.depths[frame] ?? 0;
+  }
+
+  /** How deep the frames go that have nearly all of the cost, and so tell nothing. */
+  trunkDepth() {
+    return this.depth(this.widths.findLastIndex((width) => width >= TRUNK_SHARE * this.total));
   }
 
   /** @param {number} frame */

@@ -14,6 +14,7 @@ import { column } from "./table.js";
  * @property {number} cursor
  * @property {number} selected
  * @property {boolean} marksHotPath
+ * @property {boolean} showsChanges
  * @property {((id: number) => boolean) | undefined} matches
  */
 
@@ -60,7 +61,7 @@ export function paintFlame(canvas, picture, scrollTop) {
 
     const { label, inlined } = frame === NONE ? { label: "all", inlined: false } : entry(layout.functions[frame], view);
     const colour = frameColour(picture, frame, label);
-    context.fillStyle = `rgb(${guesses[frame] ? colour.map((channel) => (channel + 250) / 2) : colour})`;
+    context.fillStyle = `rgb(${guesses[frame] && !picture.showsChanges ? colour.map((channel) => (channel + 250) / 2) : colour})`;
     context.fillRect(left, top, room > 3 ? room - 1 : room, FRAME_HEIGHT - 1);
     if (frame !== NONE && layout.functions[frame] === selected) outlines.push([left, top, room, frame === cursor]);
     else if (frame === cursor && frame !== NONE) outlines.push([left, top, room, true]);
@@ -82,13 +83,24 @@ export function paintFlame(canvas, picture, scrollTop) {
  * @param {number} frame
  * @param {string} label
  */
-function frameColour({ layout, view, matches, marksHotPath }, frame, label) {
+function frameColour({ layout, view, matches, marksHotPath, showsChanges }, frame, label) {
   if (frame === NONE) return FRAME_COLOURS.whole;
   const id = layout.functions[frame];
   if (matches?.(id)) return FRAME_COLOURS.match;
+  if (showsChanges) return changeColour(column(layout.table, "heat")[frame] / 100);
   const isHot = marksHotPath && column(layout.table, "hot")[frame];
   const lighter = (label.length * 7 + label.charCodeAt(label.length >> 1) * 13 || 0) % (isHot ? 14 : 26);
   return FRAME_COLOURS[isHot ? "hot" : entry(id, view).origin].map((channel) => Math.min(channel + lighter, 255));
+}
+
+/**
+ * From the deepest blue at -1, through a light grey, to the deepest red at 1.
+ * @param {number} heat
+ */
+function changeColour(heat) {
+  const pale = 228 - 178 * Math.abs(heat);
+  if (heat === 0) return [pale, pale, pale];
+  return heat > 0 ? [255, pale, pale] : [pale, pale / 2 + 114, 255];
 }
 
 /**

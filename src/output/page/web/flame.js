@@ -4,7 +4,7 @@ import { entry, index, isFunction, NONE } from "./data.js";
 import { byId, changeDetector, element, fill, prose, titled } from "./dom.js";
 import { FlameLayout } from "./flame-layout.js";
 import { FRAME_HEIGHT, paintFlame } from "./flame-paint.js";
-import { grouped, percent } from "./format.js";
+import { grouped, percent, signed } from "./format.js";
 import { matcher } from "./search.js";
 import { go, select } from "./state.js";
 import { rowAt } from "./table.js";
@@ -13,10 +13,14 @@ import { rowAt } from "./table.js";
 /** @import { Picture } from "./flame-paint.js" */
 /** @import { Scene } from "./state.js" */
 
+/** A flamegraph opens with this many of the frames that lead to its first fork. */
+const TRUNK_ROWS = 3;
+
 const flameHost = byId("flame");
 const flameCanvas = byId("flame-canvas", HTMLCanvasElement);
 const flameTip = byId("flame-tip");
 const isLayoutStale = changeDetector();
+const isStartStale = changeDetector();
 const isScrollStale = changeDetector();
 /** @type {Picture | undefined} */
 let flamePicture;
@@ -34,13 +38,18 @@ export function showFlame({ state, view, selected }) {
     cursor = layout.functions.findIndex((id, frame) => id === selected && layout.isWithin(frame, zoom));
   }
   const matches = state.search.trim() ? matcher(state.search, view) : undefined;
-  flamePicture = { view, layout, zoom, cursor, selected, marksHotPath: state.hot, matches };
+  const showsChanges = index.isComparison && !state.invert;
+  flamePicture = { view, layout, zoom, cursor, selected, marksHotPath: state.hot, showsChanges, matches };
 
   byId("flame-depth").style.height = `${(layout.deepest + 1) * FRAME_HEIGHT}px`;
   byId("unzoom").hidden = zoom === NONE;
-  if (!kept) flameHost.scrollTop = 0;
-  if (isScrollStale(layout, selected) && state.function !== NONE) revealFrame(layout, cursor);
-  fill(byId("flame-note"), ...flameNotes(flame, table.omitted));
+  byId("legend").hidden = byId("hot").hidden = showsChanges;
+  byId("change-legend").hidden = !showsChanges;
+  // A hidden pane cannot scroll, so this is done again when it is shown.
+  const isShown = flameHost.clientHeight > 0;
+  if (isStartStale(layout, isShown)) flameHost.scrollTop = (layout.trunkDepth() - TRUNK_ROWS) * FRAME_HEIGHT;
+  if (isScrollStale(layout, selected, isShown) && state.function !== NONE) revealFrame(layout, cursor);
+  fill(byId("flame-note"), ...flameNotes(flame, table.omitted, showsChanges));
   repaintFlame();
 }
 
@@ -52,12 +61,14 @@ export function repaintFlame() {
 /**
  * @param {Flame} flame
  * @param {number} omitted
+ * @param {boolean} showsChanges
  */
-function flameNotes({ total, certain, hasNegativeCosts }, omitted) {
+function flameNotes({ total, certain, hasNegativeCosts }, omitted, showsChanges) {
   const advice = index.isFromCallgrind ? " `regrind record --for stacks` gives exact ones." : "";
   const notes = [
     total === 0 && "There is no cost to draw.",
-    certain && `Pale frames are estimates; ${certain} of the cost is on certain stacks.${advice}`,
+    certain &&
+      `${showsChanges ? "Some" : "Pale"} frames are estimates; ${certain} of the cost is on certain stacks.${advice}`,
     hasNegativeCosts && "Negative costs are left out.",
     omitted > 0 && "The narrowest frames were left out for size.",
   ];
@@ -108,9 +119,14 @@ function showFrameTip(frame, x, y) {
   flameTip.hidden = frame === undefined;
   if (!flamePicture || frame === undefined) return;
   const { layout, view } = flamePicture;
-  const { cost = view.flame.total, guess } = rowAt(layout.table, frame);
+  const { cost = view.flame.total, guess, change } = rowAt(layout.table, frame);
   const { name, inlined } = frame === NONE ? { name: "all", inlined: false } : entry(layout.functions[frame], view);
-  const remarks = [percent(cost, view.flame.total), inlined && "inlined", guess && "an estimate"].filter(Boolean);
+  const remarks = [
+    percent(cost, view.flame.total),
+    change && `self ${signed(change)}`,
+    inlined && "inlined",
+    guess && "an estimate",
+  ].filter(Boolean);
   const figures = element("p", "", element("b", "", grouped(cost)), ` · ${remarks.join(" · ")}`);
   fill(flameTip, element("p", "full-name", name), figures);
   flameTip.style.left = `${Math.max(Math.min(x + 12, innerWidth - flameTip.offsetWidth - 8), 0)}px`;

@@ -1,7 +1,7 @@
 // The selected function's instructions, below the source lines that they are from.
 
 import { costCell, headCell } from "./cells.js";
-import { block, entry, index, isFunction, NONE, pathName, sourceLine } from "./data.js";
+import { block, codeDirectory, entry, isFunction, NONE, pathName, sourceLine } from "./data.js";
 import { changeDetector, element, titled } from "./dom.js";
 import { baseName, grouped, share } from "./format.js";
 import { List } from "./list.js";
@@ -93,7 +93,7 @@ function hostOf(id, view) {
  * @param {Scene} scene
  */
 export async function loadListing({ view, selected }) {
-  const place = index.code.functions[hostOf(selected, view)];
+  const place = codeDirectory.functions[hostOf(selected, view)];
   return place && /** @type {Listing[]} */ (await block(`code-${place[0]}`))[place[1]];
 }
 
@@ -105,7 +105,7 @@ export function showInstructions(scene, listing) {
   const { state, view, selected, setting } = scene;
   codeScene = scene;
   const figures = listing?.figures[setting.slice];
-  const total = index.code.totals[setting.slice]?.[setting.event] ?? 0;
+  const total = codeDirectory.totals[setting.slice]?.[setting.event] ?? 0;
   if (isCodeStale(view, selected)) {
     const hasCounts = Boolean(figures?.counts);
     const head = [headCell("cost", "Self"), hasCounts && headCell("runs", "Runs"), headCell("address", "Address")];
@@ -154,7 +154,7 @@ function codeRemark({ state, view, selected }, total, hasCounts) {
  * @param {Listing | undefined} listing
  */
 function whyNoCode({ view, selected, setting }, listing) {
-  const { whyNone, objects, totals, omitted } = index.code;
+  const { whyNone, objects, totals, omitted } = codeDirectory;
   const { object } = entry(hostOf(selected, view));
   const command = "`regrind annotate --binary FILE --focus NAME` shows them.";
   if (whyNone) return `The page has no instructions: ${whyNone}.`;

@@ -1,7 +1,7 @@
 // The keys that work anywhere. page.html lists them for the user.
 
 import { toggleHelp } from "./about.js";
-import { NONE } from "./data.js";
+import { index, NONE } from "./data.js";
 import { byId } from "./dom.js";
 import { toggle, toggleMaximised, toggleTheme } from "./layout.js";
 import { currentState, go } from "./state.js";
@@ -42,6 +42,7 @@ function backOut() {
 const KEYS = {
   "?": toggleHelp,
   "/": () => focusPane("search"),
+  0: () => index.isComparison && focusPane("causes", { graph: "causes" }),
   1: () => focusPane("functions"),
   2: () => focusPane("callers"),
   3: () => focusPane("callees"),

@@ -3,6 +3,7 @@
 import { showAbout } from "./about.js";
 import { showCallGraph } from "./call-graph.js";
 import { showCalls } from "./calls.js";
+import { placeOfCause, showCauses } from "./causes.js";
 import { block, index, isFunction } from "./data.js";
 import { byId } from "./dom.js";
 import { showFlame } from "./flame.js";
@@ -24,14 +25,19 @@ async function render() {
   byId("notice").textContent = "";
   /** @type {View} */
   const view = await block(`view-${place}`);
-  const selected = isFunction(state.function) ? state.function : mostTelling(view);
-  const scene = { state, setting: index.views[place], view, selected };
+  const cause = view.changes?.causes[0];
+  const opening = isFunction(state.function)
+    ? undefined
+    : ((cause && placeOfCause(cause, view)) ?? { function: mostTelling(view) });
+  const { function: selected, ...line } = opening ?? { function: state.function };
+  const scene = { state: { ...state, ...line }, setting: index.views[place], view, selected };
   const showsCode = state.code === "instructions";
   const listing = showsCode ? await loadListing(scene) : undefined;
   // The state may have changed again while the data was decoded.
   if (state !== currentState()) return;
 
   for (const show of [showLayout, showSwitches, showAbout, showSelection, showFunctions, showCalls]) show(scene);
+  showCauses(scene);
   showFlame(scene);
   showCallGraph(scene);
   if (showsCode) showInstructions(scene, listing);
@@ -44,4 +50,4 @@ document.title = `${index.title} – regrind`;
 byId("title").textContent = byId("title").title = index.title;
 watchState(render);
 await render();
-byId("functions").focus();
+byId(index.isComparison ? "causes" : "functions").focus();

@@ -18,7 +18,7 @@ const OPENING = {
   sort: "self",
   reverse: false,
   group: "",
-  graph: "flame",
+  graph: index.isComparison ? "causes" : "flame",
   code: "source",
   zoom: NONE,
   invert: false,

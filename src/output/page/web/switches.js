@@ -100,7 +100,9 @@ export function showSwitches({ state, view, setting }) {
     byId(name).ariaPressed = String(state[name]);
     byId(name).hidden = offered.every((other) => other[name] === state[name]);
   }
-  fill(byId("total"), element("b", "", grouped(view.total)), ` ${state.event}`);
+  const compared = view.changes?.total;
+  const total = element("b", "", grouped(compared?.new ?? view.total));
+  fill(byId("total"), compared && `${grouped(compared.old)} → `, total, ` ${state.event}`);
   byId("total").title = index.events[setting.event].formula ?? "";
   byId("estimate").hidden = !view.isEstimated;
 }

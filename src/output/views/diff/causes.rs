@@ -55,13 +55,13 @@ fn dearer(factor: f64) -> String {
 }
 
 /// Such as `parse.rs:12`.
-fn place(cause: &Cause) -> Option<String> {
+pub(crate) fn place(cause: &Cause) -> Option<String> {
     let file = base_name(cause.file.as_deref()?);
     Some(cause.line.map_or(file.into(), |line| format!("{file}:{line}")))
 }
 
 /// Says what the causes leave unexplained.
-pub(super) fn rest(causes: &Causes) -> String {
+pub(crate) fn rest(causes: &Causes) -> String {
     let what = match (causes.causes.is_empty(), causes.is_recompiled) {
         (_, true) => "Own sources are the same, but were inlined differently",
         (true, false) => "No cause stands out",

@@ -1,6 +1,6 @@
 //! What changed.
 
-mod causes;
+pub(crate) mod causes;
 mod comment;
 mod focus;
 
