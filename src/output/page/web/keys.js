@@ -4,6 +4,7 @@ import { toggleHelp } from "./about.js";
 import { index, NONE } from "./data.js";
 import { byId } from "./dom.js";
 import { toggle, toggleMaximised, toggleTheme } from "./layout.js";
+import { nextCostlyLine } from "./source.js";
 import { currentState, go } from "./state.js";
 import { setSwitch, stepEvent } from "./switches.js";
 
@@ -50,6 +51,7 @@ const KEYS = {
   5: () => focusPane("call-graph", { graph: "calls" }),
   6: () => focusPane("source", { code: "source" }),
   7: () => focusPane("instructions", { code: "instructions" }),
+  ".": () => (currentState().code === "source" ? nextCostlyLine() : focusPane("source", { code: "source" })),
   e: () => stepEvent(1),
   E: () => stepEvent(-1),
   m: () => setSwitch("mine", !currentState().mine),

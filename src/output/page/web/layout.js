@@ -64,13 +64,11 @@ for (const divider of document.querySelectorAll("hr")) {
 
 /** @param {Scene} scene */
 export function showLayout({ state, view }) {
-  for (const [group, all] of Map.groupBy(tabs, tabGroup)) {
-    const shown = all.filter((tab) => !tab.hidden);
-    const chosen = shown.find((tab) => tab.dataset.tab === state[group]) ?? shown[0];
-    for (const tab of all) {
-      tab.ariaSelected = String(tab === chosen);
-      for (const part of document.querySelectorAll(`[data-panel=${tab.dataset.tab}]`))
-        part.toggleAttribute("hidden", tab !== chosen);
+  for (const tab of tabs) {
+    const isChosen = tab.dataset.tab === state[tabGroup(tab)];
+    tab.ariaSelected = String(isChosen);
+    for (const part of document.querySelectorAll(`[data-panel=${tab.dataset.tab}]`)) {
+      part.toggleAttribute("hidden", !isChosen);
     }
   }
   for (const name of TOGGLES) byId(name).ariaPressed = String(state[name]);

@@ -2,7 +2,7 @@
 
 import { costCell, headCell, nameCell } from "./cells.js";
 import { entry, excerpts, index, NONE, pathName, sourceLine } from "./data.js";
-import { changeDetector, element, prose } from "./dom.js";
+import { button, changeDetector, element, prose, titled } from "./dom.js";
 import { grouped } from "./format.js";
 import { List } from "./list.js";
 import { whyAbsent } from "./selection.js";
@@ -22,6 +22,9 @@ import { rowsWhere } from "./table.js";
 const SOURCE_CONTEXT = 3;
 const SHORTEST_GAP = 20;
 
+/** @type {("cost" | "called" | "inlined")[]} */
+const ALL_COSTS = ["cost", "called", "inlined"];
+
 const WHY_NO_TEXT = {
   missing: "not in the project's folder; `-I DIR` or `--remap OLD=NEW` says where it is",
   noRoom: "its text was left out for size",
@@ -37,6 +40,7 @@ const sourceList = new List(
 );
 const isSourceStale = changeDetector();
 const isLineStale = changeDetector();
+const hasColumnChanged = changeDetector();
 
 /**
  * @param {SourceItem} item
@@ -46,13 +50,54 @@ function selectLine(item, passing) {
   if (item.kind === "line") select(item.owner, { file: item.path, line: item.line }, passing);
 }
 
+/**
+ * Goes from line to line in the order of a column's costs, or of each line's highest.
+ * @param {("cost" | "called" | "inlined")[]} columns
+ */
+export function nextCostlyLine(columns = ALL_COSTS) {
+  const lines = byCost(
+    sourceList.items.filter((item) => item.kind === "line"),
+    columns,
+  );
+  // Another column starts again from its most costly line.
+  const isRestart = hasColumnChanged(String(columns)) && columns !== ALL_COSTS;
+  const place = isRestart ? -1 : lines.indexOf(/** @type {SourceLine} */ (sourceList.items[sourceList.cursor]));
+  if (lines.length > 0) selectLine(lines[(place + 1) % lines.length], "source");
+}
+
+/**
+ * The lines that have a cost in the columns, the most costly first.
+ * @param {SourceLine[]} lines
+ * @param {("cost" | "called" | "inlined")[]} columns
+ */
+function byCost(lines, columns) {
+  const weight = (/** @type {SourceLine} */ { costs }) =>
+    Math.max(...columns.map((name) => Number(costs?.[name] ?? 0)));
+  return lines.filter((line) => line.line > 0 && weight(line) > 0).sort((a, b) => weight(b) - weight(a));
+}
+
+/**
+ * @param {string} title
+ * @param {"cost" | "called" | "inlined"} name
+ */
+function costlierButton(title, name) {
+  return titled(
+    button("cost", () => nextCostlyLine([name]), title),
+    "Go to the most costly line, and then to the next",
+  );
+}
+
 /** @param {Scene} scene */
 export function showSource(scene) {
   const { state, view, selected } = scene;
   if (isSourceStale(view, selected)) {
     const rows = rowsWhere(view.lines, "function", selected);
     const hasInlined = rows.some((row) => row.inlined !== 0);
-    const head = ["Self", "Calls", hasInlined && "Inlined"].map((title) => title && headCell("cost", title));
+    const head = [
+      costlierButton("Self", "cost"),
+      costlierButton("Calls", "called"),
+      hasInlined && costlierButton("Inlined", "inlined"),
+    ];
     const draw = (/** @type {SourceItem} */ item) => sourceRow(item, view, hasInlined);
     if (rows.length > 0) sourceList.show([...head, headCell("number", "Line")], sourceItems(rows, selected), draw, "");
     else sourceList.show([], [], draw, whyNoLines(scene));
@@ -68,9 +113,12 @@ export function showSource(scene) {
  * @param {SourceLine[]} lines
  */
 function costliestLine(lines) {
-  const weight = (/** @type {SourceLine} */ { costs }) =>
-    costs ? Math.max(...[costs.cost, costs.called, costs.inlined].map(Number)) : 0;
-  return lines.filter(({ path }) => path === lines[0].path).sort((a, b) => weight(b) - weight(a))[0];
+  return (
+    byCost(
+      lines.filter(({ path }) => path === lines[0].path),
+      ALL_COSTS,
+    )[0] ?? lines[0]
+  );
 }
 
 /** @param {Scene} scene */

@@ -26,6 +26,13 @@ const OPENING = {
   counts: false,
 };
 
+const CHOICES = new Map([
+  ["sort", ["name", "self", "inclusive", "calls"]],
+  ["group", ["object", "file", "origin"]],
+  ["graph", ["flame", "calls", OPENING.graph]],
+  ["code", ["source", "instructions"]],
+]);
+
 /**
  * @typedef {typeof OPENING} State
  *
@@ -121,7 +128,7 @@ function fromFragment() {
     if (text === null) return [key, usual];
     if (typeof usual === "boolean") return [key, text === "true"];
     if (typeof usual === "number") return [key, /^\d+$/.test(text) ? Number(text) : usual];
-    return [key, text];
+    return [key, CHOICES.get(key)?.includes(text) === false ? usual : text];
   });
   const state = /** @type {State} */ (Object.fromEntries(values));
   return viewFor(state) < 0 ? { ...state, ...switchesOf(index.views[0]), zoom: NONE } : state;
