@@ -1,9 +1,12 @@
 //! The flags that say where the sources are.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use regrind::output::annotate::Sources;
+use regrind::profile::Profile;
+
+use super::messages;
 
 #[derive(Args)]
 pub struct SourceFolders {
@@ -22,5 +25,14 @@ fn remap(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
 impl SourceFolders {
     pub fn get(&self) -> Sources {
         Sources { folders: self.include.clone(), remaps: self.remap.clone() }
+    }
+}
+
+/// Warns of each source file that was written after the profile.
+pub fn warn_of_newer<'a>(sources: impl Iterator<Item = &'a Path>, profile: &Profile) {
+    let Some(written) = profile.written() else { return };
+    for path in sources.filter(|path| path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time > written))
+    {
+        messages::warning(&format!("{} is newer than the profile, so its lines may have moved", path.display()));
     }
 }

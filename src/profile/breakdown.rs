@@ -65,7 +65,7 @@ impl From<&Run> for Breakdown {
     }
 }
 
-fn slices<'a>(collected: &'a Collected) -> BTreeMap<SliceKey, Vec<&'a PartGroup>> {
+fn slices(collected: &Collected) -> BTreeMap<SliceKey, Vec<&PartGroup>> {
     let benchmarks = collected.benchmark_groups().into_iter().map(|(name, groups, _)| (Some(name.to_owned()), groups));
     let mut wholes = vec![(None, Vec::from_iter(&collected.groups))];
     wholes.extend(benchmarks);

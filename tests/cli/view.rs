@@ -102,6 +102,11 @@ fn the_page_does_not_replace_a_source() {
 }
 
 #[test]
+fn a_binary_that_is_not_there_is_an_error() {
+    regrind(&["view", "-", "--binary", "missing", "-o", "-"]).stdin(SMALL).fails_with(&["missing is no file"]);
+}
+
+#[test]
 fn without_an_output_it_prints_the_path_of_a_private_file() {
     let scratch = Scratch::new();
     let printed = regrind(&["view", "-"]).stdin(SMALL).env("TMPDIR", scratch.root()).text();

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -7,14 +7,14 @@ use regrind::graph::{FileCosts, FunctionSet};
 use regrind::model::Detail;
 use regrind::optimize;
 use regrind::output::annotate::{Annotation, Disassembly, Listing, Sources};
-use regrind::profile::{Pattern, Profile};
+use regrind::profile::Pattern;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::messages;
 use crate::cli::select::{EventNeeds, InlineNeeds, Needs, focused};
 use crate::cli::source::Source;
-use crate::cli::source_folders::SourceFolders;
+use crate::cli::source_folders::{SourceFolders, warn_of_newer};
 use crate::cli::weighting::Weighting;
 
 /// Show the cost of each source line, or with --binary of each instruction
@@ -124,13 +124,5 @@ impl Annotate {
             Format::Table => self.destination.write_coloured(|out| annotation.write_text(out)),
             Format::Json => self.destination.write(|out| annotation.write_json(out)),
         }
-    }
-}
-
-fn warn_of_newer<'a>(sources: impl Iterator<Item = &'a Path>, profile: &Profile) {
-    let Some(written) = profile.written() else { return };
-    for path in sources.filter(|path| path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time > written))
-    {
-        messages::warning(&format!("{} is newer than the profile, so its lines may have moved", path.display()));
     }
 }

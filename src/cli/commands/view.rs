@@ -1,4 +1,4 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use regrind::callgrind::Input;
 use regrind::output::page::{Code, Contents, Draft, NoCode};
@@ -7,7 +7,7 @@ use regrind::profile::{Breakdown, Profile};
 use crate::cli::destination::Destination;
 use crate::cli::select::Binaries;
 use crate::cli::source::Source;
-use crate::cli::source_folders::SourceFolders;
+use crate::cli::source_folders::{SourceFolders, warn_of_newer};
 use crate::cli::{messages, page};
 
 /// Browse functions, flamegraph, callers, source and instructions in one HTML file
@@ -38,6 +38,9 @@ pub struct View {
 
 impl View {
     pub fn run(self) -> Result<()> {
+        for binary in &self.binaries.binary {
+            ensure!(binary.is_file(), "--binary {} is no file", binary.display());
+        }
         let inputs = Vec::from_iter(self.source.arguments(&self.destination)?.into_iter().flatten());
         let again = inputs.iter().map(Input::reopened).collect();
         let run = self.source.select.read_breakdown(inputs, &self.binaries.binary)?;
@@ -60,6 +63,10 @@ impl View {
             Err(_) => {}
         }
         let page = draft.finish(&code);
+        // The notes of a recording tell exactly which files changed, and the page has checked those.
+        if !run.total.parts().iter().any(|part| part.has_notes) {
+            warn_of_newer(page.sources.iter().map(|source| source.path.as_path()), &run.total);
+        }
         match self.destination.output {
             Some(_) => page::write(&page, &self.destination),
             None => page::open(&page),

@@ -160,7 +160,7 @@ impl<'a> Draft<'a> {
         let rows = |limit: usize| -> usize {
             self.views.iter().map(|(setting, view)| view.row_count(limit * setting.weight())).sum()
         };
-        let (limits, mut affordable) = (Vec::from_iter(1..=MOST_FUNCTIONS), room / BYTES_PER_ROW);
+        let (mut limits, mut affordable) = (Vec::from_iter(1..=MOST_FUNCTIONS), room / BYTES_PER_ROW);
         loop {
             let limit = limits.partition_point(|&limit| rows(limit) <= affordable);
             let pruned = parallel::map(&self.views, |(setting, view)| view.first(limit * setting.weight()));
@@ -173,6 +173,7 @@ impl<'a> Draft<'a> {
             if size(&blocks) <= room || limit == 0 {
                 return (pruned, blocks);
             }
+            limits.truncate(limit - limit.div_ceil(10));
             // The rows that stay are the costly ones, whose numbers are longer, so the next try aims a tenth lower.
             affordable = (0.9 * rows(limit) as f64 * room as f64 / size(&blocks) as f64) as usize;
         }

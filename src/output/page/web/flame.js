@@ -83,7 +83,8 @@ function flameNotes({ total, certain, hasNegativeCosts }, omitted, showsChanges)
 function revealFrame(layout, frame) {
   if (frame === NONE) return;
   const top = layout.depth(frame) * FRAME_HEIGHT - flameHost.scrollTop;
-  if (top < 0 || top > flameHost.clientHeight - FRAME_HEIGHT) flameHost.scrollTop += top - flameHost.clientHeight / 2;
+  if (top >= 0 && top <= flameHost.clientHeight - FRAME_HEIGHT) return;
+  flameHost.scrollTop = (layout.depth(frame) - Math.floor(flameHost.clientHeight / FRAME_HEIGHT / 2)) * FRAME_HEIGHT;
 }
 
 /** @param {MouseEvent} event */

@@ -11,7 +11,7 @@ const KEYWORDS = `as async auto await bool break case catch char class const con
 const TOKENS = new RegExp(
   [
     String.raw`(?<comment>//.*|/\*.*?(?:\*/|$)|^\s*\*+(?:/|\s.*[^;]$|$)|(?<!\S)#\s.*)`,
-    String.raw`(?<string>"(?:\\.|[^"\\])*"|(?<![&<\w])'(?:\\.|[^'\\])*'(?!\w))`,
+    String.raw`(?<string>"(?:\\.|[^"\\])*"|(?<![&<\w])b?'(?:\\.|[^'\\])*'(?!\w))`,
     String.raw`(?<number>\b\d[\w.]*)`,
     String.raw`(?<keyword>\b(?:${KEYWORDS.split(/\s+/).join("|")})\b)`,
   ].join("|"),
