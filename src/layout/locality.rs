@@ -1,17 +1,23 @@
 //! Judges a layout by running a likely trace through a simulated instruction TLB and cache.
 
+use std::sync::OnceLock;
+
 use fastrand::Rng;
 
 use super::l1i::{Cache, LINE};
 use super::program::PAGE;
 use super::walk::{Block, RandomWalk};
-use super::{NodeId, Program};
+use super::{NodeId, Place, Program};
 
 /// The first-level instruction TLB of most x86-64 and AArch64 cores.
 const TLB_ENTRIES: usize = 64;
+/// A step within this many bytes seldom leaves the page, and is not simulated.
+const SHORT_STEP: u32 = 128;
+/// The blocks in one sample: four times what it takes to fill the TLB.
 const SAMPLE_STEPS: usize = 16_000;
 /// The steps that fill the TLB before misses count.
 const WARM_UP: usize = 4000;
+/// This bounds the time that one score takes on a large program.
 const MOST_SAMPLES: usize = 400;
 /// The cache misses far more often than the TLB, so fewer samples give as sure a figure.
 const MOST_CACHE_SAMPLES: usize = 64;
@@ -48,11 +54,27 @@ impl Score {
 pub struct Locality<'a> {
     pub(super) program: &'a Program,
     pub(super) walk: RandomWalk,
-    /// For each sample, the places that it moves to, and how many of those only warm up.
-    samples: Vec<(Vec<(NodeId, u32)>, usize)>,
+    samples: usize,
+    cache_samples: usize,
+    /// It is made by the first score, so that an algorithm which needs only the walk does not wait for it.
+    trace: OnceLock<Trace>,
+}
+
+/// Short stretches of the walk, from moments that are chosen at random.
+struct Trace {
+    samples: Vec<Sample>,
+    /// The instructions of all samples after their warm-up.
     instructions: u64,
-    /// For the first few samples, each block that they visit.
-    block_traces: Vec<Vec<u32>>,
+}
+
+#[derive(Default)]
+struct Sample {
+    /// The places that it moves to.
+    places: Vec<Place>,
+    /// How many of those only warm the TLB up.
+    warming: usize,
+    /// Each block that it visits. Only the samples for the cache have these.
+    blocks: Vec<u32>,
 }
 
 impl<'a> Locality<'a> {
@@ -67,42 +89,53 @@ impl<'a> Locality<'a> {
     }
 
     fn with_samples(program: &'a Program, samples: usize, cache_samples: usize) -> Self {
-        let walk = RandomWalk::new(program);
-        let (mut rng, mut instructions) = (Rng::with_seed(0x7ace), 0);
-        let mut block_traces = vec![Vec::new(); cache_samples.min(samples)];
-        let sample = |index: usize| {
-            let (mut places, mut steps, mut warming) = (Vec::<(NodeId, u32)>::new(), 0, 0);
-            walk.sample(&mut rng, SAMPLE_STEPS, |block| {
-                if let Some(trace) = block_traces.get_mut(index) {
-                    trace.push(block as u32);
+        Self { program, walk: RandomWalk::new(program), samples, cache_samples, trace: OnceLock::new() }
+    }
+
+    fn trace(&self) -> &Trace {
+        self.trace.get_or_init(|| {
+            let mut rng = Rng::with_seed(0x7ace);
+            let mut trace = Trace { samples: Vec::new(), instructions: 0 };
+            for index in 0..self.samples {
+                let sample = self.sample(&mut rng, index < self.cache_samples, &mut trace.instructions);
+                trace.samples.push(sample);
+            }
+            trace
+        })
+    }
+
+    fn sample(&self, rng: &mut Rng, is_for_cache: bool, instructions: &mut u64) -> Sample {
+        let mut sample = Sample::default();
+        let mut steps = 0;
+        self.walk.sample(rng, SAMPLE_STEPS, |block| {
+            if is_for_cache {
+                sample.blocks.push(block as u32);
+            }
+            let Block { node, first, last, instructions: length, .. } = self.walk.blocks[block];
+            for offset in (first..last).step_by(PAGE as usize).chain([last]) {
+                let is_far = |before: &Place| before.node != node || before.offset.abs_diff(offset) >= SHORT_STEP;
+                if sample.places.last().is_none_or(is_far) {
+                    sample.places.push(Place { node, offset });
                 }
-                let Block { node, first, last, instructions: length, .. } = walk.blocks[block];
-                for offset in (first..last).step_by(PAGE as usize).chain([last]) {
-                    // A step within 128 bytes seldom leaves the page.
-                    if places.last().is_none_or(|&(before, at)| before != node || at.abs_diff(offset) >= 128) {
-                        places.push((node, offset));
-                    }
-                }
-                steps += 1;
-                match steps <= WARM_UP {
-                    true => warming = places.len(),
-                    false => instructions += u64::from(length),
-                }
-            });
-            (places, warming)
-        };
-        let samples = (0..samples).map(sample).collect();
-        Self { program, walk, samples, instructions, block_traces }
+            }
+            steps += 1;
+            if steps <= WARM_UP {
+                sample.warming = sample.places.len();
+            } else {
+                *instructions += u64::from(length);
+            }
+        });
+        sample
     }
 
     /// The score with each node at its address.
     pub fn score(&self, addresses: &[u64]) -> Score {
         let page = |node: NodeId, offset: u32| addresses[node.index()].wrapping_add(offset.into()) / PAGE;
         let (mut misses, mut warm_pages) = (0u64, 0);
-        for (places, warming) in &self.samples {
+        for Sample { places, warming, .. } in &self.trace().samples {
             // The most recently used page is last.
             let mut tlb: Vec<u64> = Vec::with_capacity(TLB_ENTRIES + 1);
-            for (step, &(node, offset)) in places.iter().enumerate() {
+            for (step, &Place { node, offset }) in places.iter().enumerate() {
                 let page = page(node, offset);
                 match tlb.iter().rposition(|&held| held == page) {
                     Some(slot) if slot + 1 == tlb.len() => continue,
@@ -126,18 +159,18 @@ impl<'a> Locality<'a> {
         pages.sort_unstable();
         pages.dedup();
         Score {
-            misses: 1000.0 * misses as f64 / self.instructions.max(1) as f64,
+            misses: 1000.0 * misses as f64 / self.trace().instructions.max(1) as f64,
             l1i_misses: self.l1i_misses(addresses),
             pages: pages.len() as u64,
-            working_set: f64::from(warm_pages) / self.samples.len() as f64,
+            working_set: f64::from(warm_pages) / self.samples as f64,
         }
     }
 
     /// The cache stays filled from sample to sample, since one sample is too short to fill it.
     fn l1i_misses(&self, addresses: &[u64]) -> f64 {
         let (mut cache, mut misses, mut instructions) = (Cache::new(), 0u64, 0u64);
-        for trace in &self.block_traces {
-            for (step, &block) in trace.iter().enumerate() {
+        for sample in &self.trace().samples {
+            for (step, &block) in sample.blocks.iter().enumerate() {
                 let block = self.walk.blocks[block as usize];
                 let line = |offset: u32| addresses[block.node.index()].wrapping_add(offset.into()) / LINE;
                 let evictions = (line(block.first)..=line(block.last)).filter(|&line| cache.evicts(line)).count();

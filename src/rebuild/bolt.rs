@@ -11,29 +11,27 @@ use super::link::{Link, Strip};
 use super::profiles::Heat;
 use super::{LaidOut, Messages, Rejected};
 use crate::binary::{Architecture, Binary, InputSections, LinkMap, Linker, Toolchain};
-use crate::optimize::blocks::{Branches, HiddenLabels, bolt};
+use crate::optimize::blocks::{Branches, HiddenLabels, bolt, without_symbols};
 use crate::optimize::order::Algorithm;
 use crate::optimize::shell::how_it_ended;
 use crate::paths::find_program;
 
-/// Without this option of the linker's, BOLT cannot move functions.
-pub(super) const KEEP_RELOCATIONS: &str = "--emit-relocs";
 /// BOLT leaves a function where it is if it cannot follow its code. With less moved than this, it has done no layout.
 const LEAST_MOVED: f64 = 0.5;
 /// Distributions add the version to the names of LLVM's tools. BOLT came with LLVM 14.
 const VERSIONS: std::ops::Range<u32> = 14..40;
 
-/// Turns off the packing of relocations, which BOLT 19 corrupts. Returns whether the binary had any.
-pub(super) fn prepare(link: &mut Link, binary: &Binary) -> Result<bool> {
+/// Keeps the relocations, without which BOLT cannot move functions, and turns off their packing, which BOLT 19 corrupts.
+pub(super) fn prepare(link: &mut Link, binary: &Binary) -> Result<()> {
     ensure!(binary.architecture() == Architecture::X86_64, crate::optimize::Error::NeedsX86("laying out basic blocks"));
-    let is_packed = binary.has_packed_relocations();
-    if is_packed {
+    link.add_options(&["--emit-relocs"]);
+    if binary.has_packed_relocations() {
         link.add_options(&["-z", "nopack-relative-relocs"]);
-        if matches!(Toolchain::of(binary).linker, Linker::Lld | Linker::Mold) {
+        if Toolchain::of(binary).linker == Linker::Lld {
             link.add_options(&["--pack-dyn-relocs=none"]);
         }
     }
-    Ok(is_packed)
+    Ok(())
 }
 
 pub(super) struct Bolt {
@@ -42,7 +40,8 @@ pub(super) struct Bolt {
 
 impl Bolt {
     pub fn find() -> Result<Self> {
-        let program = find_llvm_tool("llvm-bolt");
+        let versioned = || VERSIONS.rev().find_map(|version| find_program(format!("llvm-bolt-{version}")));
+        let program = find_program("llvm-bolt").or_else(versioned);
         Ok(Self { program: program.context("llvm-bolt is not installed; Debian and Ubuntu have it in bolt-19")? })
     }
 
@@ -54,15 +53,11 @@ impl Bolt {
         fs::write(&counts, bolt::profile(&Branches::new(&recorded.profile, base, &recorded.execution)?)?)?;
 
         // The counts are by function and offset, so they fit any link that leaves the functions in their order.
-        let mut options = Vec::new();
-        let is_mold = Toolchain::of(base).linker == Linker::Mold;
-        if !is_mold {
-            let map = LinkMap::open(&planner.base.map)?;
-            let inputs = InputSections::new(base, Some(&map))?;
-            options = planner.write_files(&planner.pack(&inputs, Algorithm::C3)?.without_code(base))?;
-        }
+        let map = LinkMap::open(&planner.base.map)?;
+        let inputs = InputSections::new(base, Some(&map))?;
+        let options = planner.write_files(&planner.pack(&inputs, Algorithm::C3)?.without_code(base))?;
         let has_debug_info = planner.strip == Strip::Nothing;
-        let strip = if has_debug_info || is_mold { Strip::Nothing } else { Strip::DebugInfo };
+        let strip = if has_debug_info { Strip::Nothing } else { Strip::DebugInfo };
         let linked = planner.link.repeat(&planner.scratch.folder("packed")?, strip, &options)?.binary;
 
         (messages.note)(&format!("laying out basic blocks with {}", self.program.display()));
@@ -72,19 +67,11 @@ impl Bolt {
         let percent = 100.0 * placed;
         ensure!(placed >= LEAST_MOVED, Rejected(format!("BOLT could lay out only {percent:.1}% of the hot code")));
 
-        let stripped = |option: &str| {
-            // GNU strip breaks BOLT's output.
-            let strip =
-                find_llvm_tool("llvm-strip").context("BOLT's output needs llvm-strip, which is not installed")?;
-            let copy = folder.join("stripped");
-            run(Command::new(strip).arg(option).arg(&optimised).arg("-o").arg(&copy)).map(|()| copy)
-        };
-        let (shipped, for_valgrind) = match planner.strip {
-            Strip::Symbols => (stripped("--strip-all")?, optimised.clone()),
-            Strip::DebugInfo => (optimised.clone(), optimised.clone()),
-            Strip::Nothing => (optimised.clone(), stripped("--strip-debug").unwrap_or_else(|_| optimised.clone())),
-        };
-        Ok(LaidOut { shipped, for_valgrind, placed })
+        let stripped = folder.join("stripped");
+        fs::write(&stripped, without_symbols(&fs::read(&optimised)?).context("BOLT wrote a damaged file")?)?;
+        fs::set_permissions(&stripped, optimised.metadata()?.permissions())?;
+        let shipped = if planner.strip == Strip::Symbols { stripped.clone() } else { optimised };
+        Ok(LaidOut { shipped, for_valgrind: stripped, placed })
     }
 
     fn run(&self, input: &Path, counts: &Path, output: &Path, has_debug_info: bool) -> Result<()> {
@@ -93,28 +80,26 @@ impl Bolt {
         if let Some(labels) = &labels {
             fs::write(input, &labels.file)?;
         }
-        let mut command = Command::new(&self.program);
-        command.arg(input).arg("-o").arg(output).arg("-data").arg(counts);
-        command.args(bolt::BLOCK_OPTIONS).arg(bolt::FUNCTION_OPTION);
-        // Aligning for huge pages would add 4 MiB of padding to a program that does not ask for them.
-        command.arg("-no-huge-pages");
-        if binary.has_label_tables() {
-            command.arg(bolt::COMPUTED_GOTO_OPTION);
+        let run_with = |options: &[&str]| {
+            let mut command = Command::new(&self.program);
+            command.arg(input).arg("-o").arg(output).arg("-data").arg(counts);
+            command.args(bolt::BLOCK_OPTIONS).arg(bolt::FUNCTION_OPTION).args(options);
+            // Aligning for huge pages would add 4 MiB of padding to a program that does not ask for them.
+            command.arg("-no-huge-pages");
+            command.args(has_debug_info.then_some("-update-debug-sections"));
+            run(&mut command)
+        };
+        // With that option BOLT refuses some assembly, such as that of a static C library.
+        let is_done = binary.has_label_tables() && run_with(&[bolt::COMPUTED_GOTO_OPTION]).is_ok();
+        if !is_done {
+            run_with(&[])?;
         }
-        if has_debug_info {
-            command.arg("-update-debug-sections");
-        }
-        run(&mut command)?;
         if let Some(labels) = labels {
             let restored = labels.restore(&Binary::open(output)?);
             fs::write(output, restored.context("BOLT lost the targets of a computed goto; link with -no-pie")?)?;
         }
         Ok(())
     }
-}
-
-fn find_llvm_tool(name: &str) -> Option<PathBuf> {
-    find_program(name).or_else(|| VERSIONS.rev().find_map(|version| find_program(format!("{name}-{version}"))))
 }
 
 fn run(command: &mut Command) -> Result<()> {

@@ -82,7 +82,7 @@ pub struct Optimised {
 struct LaidOut {
     /// With the symbols and debug information that the build's own binary has.
     shipped: PathBuf,
-    /// With symbols and no debug information, which valgrind may fail to read.
+    /// Without debug information, which valgrind may fail to read.
     for_valgrind: PathBuf,
     /// The share of the profile's code that lies in the hot part, from 0 to 1.
     placed: f64,
@@ -151,13 +151,15 @@ fn link_base(link: &mut Link, for_bolt: bool, scratch: &Scratch, messages: Messa
         }
         Ok::<_, anyhow::Error>(Base { binary: Binary::open(linked.binary)?, map: linked.map })
     };
-    if for_bolt {
-        link.add_options(&[bolt::KEEP_RELOCATIONS]);
+    let mut base = link_once(link)?;
+    if layout::prepare(link, &base.binary, messages)? {
+        base = link_once(link)?;
     }
-    let base = link_once(link)?;
-    let needs_change =
-        if for_bolt { bolt::prepare(link, &base.binary)? } else { layout::prepare(link, &base.binary, messages)? };
-    if needs_change { link_once(link) } else { Ok(base) }
+    if for_bolt {
+        bolt::prepare(link, &base.binary)?;
+        base = link_once(link)?;
+    }
+    Ok(base)
 }
 
 fn is_native(architecture: Architecture) -> bool {

@@ -1,19 +1,33 @@
 //! Improves a layout by moving functions next to those that run with them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fastrand::Rng;
 
 use super::footprints::{Footprints, SetId};
-use super::partners::partners;
-
+use super::presence::Presence;
 use crate::layout::program::{ALIGNMENT, PAGE};
 use crate::parallel::both;
 
-const MOVES_PER_ITEM: usize = 200;
+/// This sets the time. On clang, twice as many moves give one percent fewer misses.
+const MOVES_PER_ITEM: usize = 140;
+/// A move takes time for each item in its pages. Where a page holds more than this, there are fewer moves.
+const USUAL_ITEMS_PER_PAGE: usize = 16;
+/// One move in this many only shifts an item, which changes its cache lines and what crosses a page break.
+const SHIFT_ONE_IN: u8 = 8;
+/// The reach of a short shift. A long one reaches a page.
+const SHORT_SHIFT: u64 = 256;
+/// How many neighbours may change places with an item.
+const MOST_DISPLACED: usize = 4;
+/// An estimate looks at this many of an item's windows, which are in random order.
+const ESTIMATE_WINDOWS: usize = 32;
+/// A move is worked out only if its estimate is within this share of the slack. Few of the others would be kept.
+const PROMISING: f64 = 0.5;
+/// The threads' pages are drawn anew this often, so that any two items can meet.
 const ROUNDS: usize = 64;
 /// How much worse a move may make the layout at first, in units of an item's sampling noise.
-const FIRST_HEAT: f64 = 0.8;
+const FIRST_HEAT: f64 = 0.55;
 /// What one more cache line costs, against one more page. Where a function starts in a line
 /// decides how many it takes.
 const LINE_WEIGHT: f64 = 0.15;
@@ -31,6 +45,8 @@ struct Page {
     cost: [i64; 2],
     /// A hash of the sets that the cost is of. Most moves leave most pages' sets as they were.
     contents: u64,
+    /// The threads' copies of a page share this, since it is large and seldom changes.
+    presence: Arc<Presence>,
 }
 
 #[derive(Clone)]
@@ -52,11 +68,12 @@ struct Annealer<'a> {
 }
 
 /// Moves the items at `starts`, none below `start`.
-pub(super) fn anneal(footprints: &Footprints, starts: Vec<u64>, start: u64) -> Vec<u64> {
+pub(super) fn anneal(footprints: &Footprints, partners: &[Vec<u32>], starts: Vec<u64>, start: u64) -> Vec<u64> {
     let items = &footprints.items;
     let Some(end) = starts.iter().zip(items).map(|(start, item)| start + item.room).max() else { return starts };
     let mut layout = Annealer::new(footprints, starts, start..end.next_multiple_of(PAGE));
-    let partners = partners(footprints);
+    let movers = items.len().min(USUAL_ITEMS_PER_PAGE * layout.pages.len());
+    let moves_per_thread = MOVES_PER_ITEM * movers / ROUNDS / 2;
     // Hot items matter more, but are also fewer.
     let weight = |item: u32| (items[item as usize].windows.len() as f64).sqrt();
     let turns: Vec<_> =
@@ -72,13 +89,14 @@ pub(super) fn anneal(footprints: &Footprints, starts: Vec<u64>, start: u64) -> V
             let owned = (0..layout.pages.len()).map(|page| owners[(page + shift) / STRIPE] == half).collect();
             let mut layout = Annealer { owned, rng: Rng::with_seed(seed ^ half as u64), ..layout.clone() };
             let turns: Vec<_> = turns.iter().copied().filter(|&item| layout.owns(item)).collect();
-            for _ in 0..(MOVES_PER_ITEM * items.len() / ROUNDS / 2).min(turns.len() * MOVES_PER_ITEM) {
+            for _ in 0..moves_per_thread.min(turns.len() * MOVES_PER_ITEM) {
                 let item = turns[layout.rng.usize(..turns.len())];
+                // The product of two draws has a mean of a quarter, and is seldom large.
                 let slack = 4.0 * heat * weight(item) * layout.rng.f64() * layout.rng.f64();
                 let partners = &partners[item as usize];
                 let skipped = layout.rng.usize(..=partners.len());
                 let partner = partners[skipped..].iter().chain(partners).copied().find(|&partner| layout.owns(partner));
-                if layout.propose(item, partner) {
+                if layout.propose(item, partner, slack) {
                     layout.try_move(slack as i64);
                 }
             }
@@ -107,7 +125,8 @@ impl<'a> Annealer<'a> {
     }
 
     fn new(footprints: &'a Footprints, starts: Vec<u64>, bounds: Range<u64>) -> Self {
-        let mut pages = vec![Page::default(); (bounds.end / PAGE) as usize];
+        let empty = Page { presence: Arc::new(Presence::of(footprints, &[])), ..Page::default() };
+        let mut pages = vec![empty; (bounds.end / PAGE) as usize];
         for ((id, item), &start) in (0..).zip(&footprints.items).zip(&starts) {
             pages_of(start, item.room).for_each(|page| pages[page].items.push(id));
         }
@@ -134,12 +153,12 @@ impl<'a> Annealer<'a> {
         }
     }
 
-    /// Fills `changes` with a move of `item`. False if it does not fit.
-    fn propose(&mut self, item: u32, partner: Option<u32>) -> bool {
+    /// Fills `changes` with a move of `item`. False if it does not fit, or seems to cost more than `slack`.
+    fn propose(&mut self, item: u32, partner: Option<u32>, slack: f64) -> bool {
         self.changes.clear();
         let own = self.span(item);
-        let Some(partner) = partner.filter(|_| self.rng.u8(..8) > 1) else {
-            let reach = if self.rng.bool() { 256 } else { PAGE };
+        let Some(partner) = partner.filter(|_| self.rng.u8(..SHIFT_ONE_IN) > 0) else {
+            let reach = if self.rng.bool() { SHORT_SHIFT } else { PAGE };
             let start = (own.start + self.rng.u64(..2 * reach / ALIGNMENT) * ALIGNMENT).saturating_sub(reach);
             let upwards = self.rng.bool();
             return self.insert(&[item], start, upwards, &[item]).is_some();
@@ -149,15 +168,21 @@ impl<'a> Annealer<'a> {
         let page = (if self.rng.bool() { span.start } else { span.end - 1 } / PAGE) as usize;
         let neighbours = &self.pages[page].items;
         let first = self.rng.usize(..neighbours.len());
-        let (mut leaving, mut count, mut freed) = ([item; 5], 1, 0);
+        let (mut leaving, mut count, mut freed) = ([item; 1 + MOST_DISPLACED], 1, 0);
+        // They free between none and all of the room that the item needs, in quarters. Gaps give the rest.
         let wanted = self.room(item).min(PAGE) * self.rng.u64(..5) / 4;
-        for &other in neighbours[first..].iter().take(4).take_while(|&&other| other != item) {
+        for &other in neighbours[first..].iter().take(MOST_DISPLACED).take_while(|&&other| other != item) {
             if freed >= wanted || !self.owns(other) {
                 break;
             }
             (leaving[count], count, freed) = (other, count + 1, freed + self.room(other));
         }
         let (leaving, hole) = (&leaving[..count], self.span(neighbours[first]).start);
+        let home = (own.start / PAGE) as usize;
+        let displaced = leaving[1..].iter().map(|&other| self.estimate(other, home));
+        if page == home || self.estimate(item, page) + displaced.sum::<f64>() > PROMISING * slack {
+            return false;
+        }
         let (upwards, back_upwards) = (self.rng.bool(), self.rng.bool());
         let there = if upwards { hole } else { (hole + freed).saturating_sub(self.room(item)) };
         let Some(used) = self.insert(&[item], there, upwards, leaving) else { return false };
@@ -166,6 +191,16 @@ impl<'a> Annealer<'a> {
             || self
                 .insert(&leaving[1..], back, back_upwards, leaving)
                 .is_some_and(|other| other.end <= used.start || used.end <= other.start)
+    }
+
+    /// About how the cost would change if only `item` went to another page.
+    fn estimate(&self, item: u32, page: usize) -> f64 {
+        let windows = &self.footprints.items[item as usize].windows;
+        let sample = &windows[..windows.len().min(ESTIMATE_WINDOWS)];
+        let added = self.pages[page].presence.unused_in(sample);
+        let own_pages = pages_of(self.starts[item as usize], self.room(item)).take(2);
+        let saved: u64 = own_pages.map(|own| self.pages[own].presence.single_in(sample)).sum();
+        (added as f64 - saved as f64) * windows.len() as f64 / sample.len() as f64
     }
 
     /// Puts `run` at about `start`, and pushes the items that are in the way, bar those `leaving`.
@@ -251,7 +286,7 @@ impl<'a> Annealer<'a> {
         self.touched.dedup_by_key(|touched| touched.0);
         self.swap_in();
         self.gather_sets();
-        // Most moves are bad enough for the first slice to tell.
+        // Most moves are bad enough for the first slice to tell, with two windows allowed for chance.
         let slices = self.footprints.slices() as i64;
         let first = self.count(0);
         let keep = (first - 2) * slices <= slack + slack.abs() && first + self.count(1) <= slack;
@@ -308,8 +343,14 @@ impl<'a> Annealer<'a> {
     fn commit(&mut self) {
         for index in 0..self.touched.len() {
             let (page, sets, cost) = self.touched[index].clone();
-            self.pages[page] =
-                Page { items: self.items_in(page).collect(), cost, contents: SetId::hash(&self.sets[sets]) };
+            let (sets, old) = (&self.sets[sets], &self.pages[page]);
+            let contents = SetId::hash(sets);
+            let presence = if contents == old.contents {
+                old.presence.clone()
+            } else {
+                Arc::new(Presence::of(self.footprints, sets))
+            };
+            self.pages[page] = Page { items: self.items_in(page).collect(), cost, contents, presence };
         }
         let moved = self.changes.iter().map(|&(item, _)| (self.starts[item as usize] / PAGE) as usize);
         for page in moved.chain(self.touched.iter().map(|touched| touched.0)) {

@@ -11,11 +11,15 @@ use crate::parallel::both;
 
 /// Functions are followed in chunks of this many bytes.
 const CHUNK: u32 = 256;
+/// The bytes in a cache line.
 const LINE: u32 = 64;
 /// Sets of windows are handled in slices of this many words.
 pub(super) const WORDS: usize = 32;
 const SLICE_WINDOWS: usize = 64 * WORDS;
-const MOST_SLICES: usize = 8;
+/// More windows than two slices hold take longer, and gave no fewer misses on clang.
+const MOST_SLICES: usize = 2;
+/// A program with fewer functions than this is described well enough by one slice.
+const FEW_FUNCTIONS: usize = 500;
 /// These two bound the time. Colder functions cause a few percent of the misses.
 const MOST_ITEMS: usize = 8000;
 const FEWEST_WINDOWS: usize = 4;
@@ -85,7 +89,7 @@ impl Footprints {
             .ids()
             .flat_map(|id| (first_chunk[id.index()]..first_chunk[id.index() + 1]).map(move |_| id.0))
             .collect();
-        let slices = (program.nodes.len() / 500 + 1).min(MOST_SLICES);
+        let slices = (program.nodes.len() / FEW_FUNCTIONS + 1).min(MOST_SLICES);
         let [(mut windows, visits), (more, more_visits)] =
             both(|stream| sample_windows(walk, &spans, owners.len(), stream as u64, slices * SLICE_WINDOWS / 2));
         windows.extend(more);
@@ -164,12 +168,18 @@ impl Footprints {
         self.slices.len()
     }
 
+    /// One slice of a set.
+    #[inline]
+    pub fn slice(&self, slice: usize, set: SetId) -> &Slice {
+        &self.slices[slice][set.0 as usize]
+    }
+
     /// One slice of the union of some sets.
     #[inline]
     pub fn union(&self, slice: usize, sets: &[SetId]) -> Slice {
         let mut union = [0; WORDS];
-        for set in sets {
-            union.iter_mut().zip(&self.slices[slice][set.0 as usize]).for_each(|(union, word)| *union |= word);
+        for &set in sets {
+            union.iter_mut().zip(self.slice(slice, set)).for_each(|(union, word)| *union |= word);
         }
         union
     }

@@ -9,13 +9,16 @@ mod anneal;
 mod fill;
 mod footprints;
 mod partners;
+mod presence;
 mod seed;
 
 use super::{Locality, NodeId};
+use crate::parallel::join;
 
 /// Orders the program's functions so that the run touches few pages at a time.
 pub fn pages(locality: &Locality) -> Vec<NodeId> {
     let (footprints, start) = (footprints::Footprints::new(locality), locality.program.start % super::PAGE);
-    let starts = anneal::anneal(&footprints, seed::seed(&footprints, start), start);
+    let (starts, partners) = join(|| seed::seed(&footprints, start), || partners::partners(&footprints));
+    let starts = anneal::anneal(&footprints, &partners, starts, start);
     fill::fill(locality.program, &footprints, &starts)
 }

@@ -2,6 +2,7 @@
 
 use super::footprints::{Footprints, Item};
 
+/// About as many as share a page or two with a function.
 const PARTNERS: usize = 12;
 /// A function's partners are judged on this many of its windows.
 const PARTNER_SAMPLE: usize = 48;

@@ -4,10 +4,12 @@ pub mod bolt;
 pub mod clusters;
 mod computed_gotos;
 mod flow;
+mod strip;
 mod text;
 
 pub use computed_gotos::HiddenLabels;
 pub use flow::{Block, ControlFlowGraph};
+pub use strip::without_symbols;
 pub use text::{Mistake, TextGraph};
 
 use super::Error;

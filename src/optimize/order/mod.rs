@@ -98,18 +98,29 @@ pub fn order_sections(
     inputs: &InputSections,
     algorithm: Algorithm,
 ) -> Result<SymbolOrder, Error> {
-    let thorough = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
+    let is_thorough = matches!(algorithm, Algorithm::Auto | Algorithm::Pages);
+    let expected = || if is_thorough { expected_to_run(binary, execution) } else { Vec::new() };
+    let (order, expected) = join(|| scored_order(binary, execution, inputs, algorithm), expected);
+    let mut order = order?;
+    order.symbols.extend(expected);
+    Ok(order)
+}
+
+/// The order of the symbols that ran.
+fn scored_order(
+    binary: &Binary,
+    execution: &Execution,
+    inputs: &InputSections,
+    algorithm: Algorithm,
+) -> Result<SymbolOrder, Error> {
     let nodes = SymbolProgram::new(binary, execution, inputs, true);
     let locality = Locality::new(&nodes.program);
-    let extras =
-        || (if thorough { expected_to_run(binary, execution) } else { Vec::new() }, locality.score(&nodes.present));
-    let (attempts, (likely, present)) = join(|| attempts(&nodes, &locality, algorithm), extras);
+    let (attempts, present) = join(|| attempts(&nodes, &locality, algorithm), || locality.score(&nodes.present));
     let attempts = attempts?;
     let candidates = attempts.iter().map(|attempt| attempt.candidate).collect();
     let Attempt { order, candidate: Candidate { algorithm, score } } = best(attempts).ok_or(Error::NoFirstCalls)?;
-    let mut symbols = that_ran(&order, &nodes.members, execution);
+    let symbols = that_ran(&order, &nodes.members, execution);
     let hot_bytes = symbols.iter().fold(0, |bytes: u64, &id| bytes.saturating_add(binary.symbol(id).size));
-    symbols.extend(likely);
     Ok(SymbolOrder { symbols, algorithm, hot_bytes, present, proposed: score, candidates })
 }
 

@@ -23,7 +23,7 @@ pub struct PlacedCode {
 impl Packing<'_> {
     /// Compares `linked` with the plan, which was made for `binary` and its input sections.
     pub fn check(&self, binary: &Binary, execution: &Execution, inputs: &InputSections, linked: &Binary) -> PlacedCode {
-        let gathered = self.gathered(inputs, linked);
+        let gathered = self.gathered(binary, inputs, linked);
         let mut placed = PlacedCode::default();
         // What shares a section with other functions may be beyond a linker's reach, and the plan has warned of that.
         let (mut movable_bytes, mut moved_bytes) = (0, 0);
@@ -45,9 +45,12 @@ impl Packing<'_> {
     }
 
     /// The names of the functions at the start of the code, before more cold code has come than the plan expects.
-    fn gathered<'b>(&self, inputs: &InputSections, linked: &'b Binary) -> HashSet<&'b str> {
-        let planned = self.hot_code.iter().flat_map(|&input| inputs.symbols(input));
-        let planned = HashSet::from_iter(planned.chain(self.symbols.iter().copied()));
+    fn gathered<'b>(&self, binary: &Binary, inputs: &InputSections, linked: &'b Binary) -> HashSet<&'b str> {
+        // A name moves every static function that has it, each with all of its section.
+        let named = self.symbols.iter().flat_map(|name| binary.symbols_named(name));
+        let named = named.filter_map(|id| inputs.at(binary.symbol(id).address));
+        let planned = HashSet::from_iter(self.hot_code.iter().copied().chain(named));
+        let planned = HashSet::from_iter(planned.into_iter().flat_map(|input| inputs.symbols(input)));
         let hot_bytes: u64 = self.hot_code.iter().map(|&input| inputs.get(input).size).sum();
         // Sections of one name go together, so a little cold code comes along even with exact patterns.
         let mut cold_allowance = self.swept_code_bytes.saturating_add(PAGE.max(hot_bytes / 20));

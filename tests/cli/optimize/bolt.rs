@@ -12,8 +12,8 @@ const COMPUTED_GOTOS: &str = "
 
 #[test]
 fn a_stripped_pie_with_computed_gotos_and_packed_relocations_gets_through() {
-    let Some(scratch) = project(COMPUTED_GOTOS, &["llvm-bolt", "llvm-strip"]) else { return };
-    for flags in ["-pie", "-pie -s -Wl,-z,pack-relative-relocs"] {
+    let Some(scratch) = project(COMPUTED_GOTOS, &["llvm-bolt"]) else { return };
+    for flags in ["-pie", "-pie -s -Wl,-z,pack-relative-relocs", "-pie -s -fuse-ld=lld"] {
         let variables = format!("-B CFLAGS='-O2 -g -fPIE' LDFLAGS='{flags}'");
         let report = report(with_make(&scratch, &variables, &["--bolt", "--no-measure"]));
         assert!(report["placed_percent"].as_f64().unwrap() > 97.0, "{report}");
