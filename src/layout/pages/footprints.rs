@@ -5,7 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use crate::groups::Groups;
-use crate::layout::walk::{Block, RandomWalk};
+use crate::layout::walk::Block;
 use crate::layout::{Locality, NodeId};
 use crate::parallel::both;
 
@@ -25,6 +25,8 @@ const MOST_ITEMS: usize = 8000;
 const FEWEST_WINDOWS: usize = 4;
 /// A window ends at this many chunks, which in a good layout are about as many pages as the TLB maps.
 const WINDOW_CHUNKS: usize = 420;
+/// Guessed blocks cover more of a function than really runs, so without counts the same pages take more chunks.
+const GUESSED_WINDOW_CHUNKS: usize = 480;
 /// A sample of the walk is long enough for a few windows.
 const STEPS_PER_CHUNK: usize = 60;
 
@@ -91,7 +93,7 @@ impl Footprints {
             .collect();
         let slices = (program.nodes.len() / FEW_FUNCTIONS + 1).min(MOST_SLICES);
         let [(mut windows, visits), (more, more_visits)] =
-            both(|stream| sample_windows(walk, &spans, owners.len(), stream as u64, slices * SLICE_WINDOWS / 2));
+            both(|stream| sample_windows(locality, &spans, owners.len(), stream as u64, slices * SLICE_WINDOWS / 2));
         windows.extend(more);
         Rng::with_seed(0).shuffle(&mut windows);
         let blocks_of = Groups::new(program.nodes.len(), walk.blocks.iter().map(|block| block.node.index()));
@@ -214,20 +216,21 @@ impl Item {
 /// The chunks that run in each window, and in how many windows each block runs.
 /// `spans` has each block's first and last chunk.
 fn sample_windows(
-    walk: &RandomWalk,
+    locality: &Locality,
     spans: &[(u32, u32)],
     chunks: usize,
     stream: u64,
     count: usize,
 ) -> (Vec<Vec<u32>>, Vec<u32>) {
     // A small program fits the TLB whole, and is best served by windows in proportion.
-    let full = WINDOW_CHUNKS.min(chunks / 8 + 2);
+    let most = if locality.program.counts.is_some() { WINDOW_CHUNKS } else { GUESSED_WINDOW_CHUNKS };
+    let full = most.min(chunks / 8 + 2);
     let steps = STEPS_PER_CHUNK * full;
     let (mut rng, mut windows) = (Rng::with_seed(stream), Vec::with_capacity(count));
     let (mut chunk_seen, mut block_seen) = (vec![usize::MAX; chunks], vec![(u32::MAX, 0); spans.len()]);
     while windows.len() < count {
         let mut window = Vec::new();
-        walk.sample(&mut rng, steps, |block| {
+        locality.walk.sample(&mut rng, steps, |block| {
             let (now, (last, visits)) = (windows.len(), &mut block_seen[block]);
             if std::mem::replace(last, now as u32) == now as u32 {
                 return;
