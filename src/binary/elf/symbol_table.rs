@@ -10,7 +10,7 @@ use super::sections::{Elf, Section, section_at};
 use crate::id::id;
 
 id! {
-    /// A piece of code in a [`Binary`]. Ids rise with the address.
+    /// A piece of code in a [`Binary`](crate::binary::Binary). Ids rise with the address.
     pub SymbolId
 }
 
