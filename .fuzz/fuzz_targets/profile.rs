@@ -29,7 +29,7 @@ fn answer(profile: &Profile, format: Format) {
     for document in [views::report(profile, report), views::hot_path(&stacks, None), views::parts(profile, None)] {
         document.write(format, &mut sink()).unwrap();
     }
-    let files = FileCosts::of(profile, |_, _| true, None);
+    let files = FileCosts::of(profile, &graph::FunctionSet::new(profile, |_| true), |_| true, None);
     Listing::new(profile, &files, &vec![None; files.0.len()], 2).write_text(&mut sink()).unwrap();
     let least = dot::Thresholds { function: 0.5, edge: 0.1 };
     dot::write(profile, &graph::CallGraph::new(profile), |_| true, least, &mut sink()).unwrap();
@@ -105,6 +105,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(folded.totals(), profile.totals());
     answer(&folded, format);
     compare(Pair { old: &profile, new: &folded }, format);
-    let roots = profile.frame_names().into_iter().skip(pick(17) % 5).take(1).collect();
-    answer(&graph::cut_at_root(&profile, &roots), format);
+    let roots = profile.frame_names().into_iter().skip(pick(17) % 5).take(1);
+    answer(&graph::cut_at_root(&profile, roots), format);
 });
