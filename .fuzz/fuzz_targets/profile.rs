@@ -8,8 +8,9 @@ use regrind::callgrind::{Events, Input, Pipeline};
 use regrind::graph::{self, Comparison, Diff, FileCosts, FunctionCosts, Pair, Scope, ScopedRun, SourceDiff, Stacks};
 use regrind::model::{ContextId, Cost, Detail};
 use regrind::output::annotate::{Annotation, Listing};
+use regrind::output::page::{Contents, NoCode, Page, Variant};
 use regrind::output::{Format, dot, flame, folded, pprof, speedscope, views};
-use regrind::profile::{Profile, Run, Selection};
+use regrind::profile::{Breakdown, Profile, Run, Selection};
 
 fn read(bytes: &[u8], selection: &Selection) -> Option<Profile> {
     Profile::read(vec![Input::reader("input", Box::new(Cursor::new(bytes.to_vec())))], selection).ok()
@@ -38,6 +39,18 @@ fn answer(profile: &Profile, format: Format) {
     let reverse = format == Format::Json;
     folded::write(&stacks.cut_at_depth(3), reverse, &mut sink()).unwrap();
     flame::write(&stacks, &flame::Options { reverse, ..flame::Options::default() }, &mut sink()).unwrap();
+}
+
+fn browse(bytes: &[u8], selection: &Selection) {
+    let input = Input::reader("input", Box::new(Cursor::new(bytes.to_vec())));
+    let Ok(run) = Breakdown::read(vec![input], selection) else { return };
+    let variants = [false, true].map(|mine| {
+        let scope = Scope { mine, ..Scope::default() }.resolve(&run.total).ok()?;
+        Some(Variant { mine, inlined: true, scope })
+    });
+    let variants = variants.into_iter().flatten().collect();
+    let contents = Contents { run: &run, variants, project: None, code: Err(NoCode::OtherProfiler) };
+    Page::new(&contents).write(&mut sink()).unwrap();
 }
 
 fn compare(profiles: Pair<&Profile>, format: Format) {
@@ -94,6 +107,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert_eq!(figures(&in_pieces), figures(&profile));
     }
     answer(&profile, format);
+
+    if pick(19) < 3 {
+        browse(bytes, &selection);
+    }
 
     let mut merged = Vec::new();
     if profile.write_callgrind(&mut merged).is_ok() {

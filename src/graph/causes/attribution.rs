@@ -64,10 +64,13 @@ pub(super) fn attribute(graph: &SourceGraph) -> Attribution {
     ledger.pass_results();
     let is_recompiled = is_recompiled(graph);
     if is_recompiled {
-        // More calls are still the program's doing, as with a larger input.
+        // More calls in all are still the program's doing, as with a larger input. A call may just have moved to
+        // another caller, though.
         for blame in &mut ledger.blames {
             let is_counted = |it: &&Received| {
-                graph.functions[it.from].has_call_counts() && graph.functions[it.from].is_on_both_sides()
+                let callee = &graph.functions[it.from];
+                let more_calls = callee.calls.map(Cost::from).change();
+                callee.has_call_counts() && callee.is_on_both_sides() && more_calls.signum() == it.change.signum()
             };
             blame.change = blame.received.iter().filter(is_counted).map(|it| it.change).sum();
         }
