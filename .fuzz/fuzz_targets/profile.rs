@@ -8,7 +8,7 @@ use regrind::callgrind::{Events, Input, Pipeline};
 use regrind::graph::{self, Comparison, Diff, FileCosts, FunctionCosts, Pair, Scope, ScopedRun, SourceDiff, Stacks};
 use regrind::model::{ContextId, Cost, Detail};
 use regrind::output::annotate::{Annotation, Listing};
-use regrind::output::page::{Contents, NoCode, Page, Variant};
+use regrind::output::page::{Contents, Draft, NoCode, Variant};
 use regrind::output::{Format, dot, flame, folded, pprof, speedscope, views};
 use regrind::profile::{Breakdown, Profile, Run, Selection};
 
@@ -49,8 +49,8 @@ fn browse(bytes: &[u8], selection: &Selection) {
         Some(Variant { mine, inlined: true, scope })
     });
     let variants = variants.into_iter().flatten().collect();
-    let contents = Contents { run: &run, variants, project: None, code: Err(NoCode::OtherProfiler) };
-    Page::new(&contents).write(&mut sink()).unwrap();
+    let contents = Contents { run: &run, variants, project: None, baseline: None };
+    Draft::new(&contents).finish(&Err(NoCode::OtherProfiler)).write(&mut sink()).unwrap();
 }
 
 fn compare(profiles: Pair<&Profile>, format: Format) {
@@ -103,7 +103,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return other.iter().for_each(|new| compare(Pair { old: &profile, new }, format));
     }
     let pipeline = Pipeline { threads: 1, chunk_size: 1 + pick(97) };
-    if let Some(in_pieces) = read(bytes, &Selection { pipeline, ..selection }) {
+    if let Some(in_pieces) = read(bytes, &Selection { pipeline, ..selection.clone() }) {
         assert_eq!(figures(&in_pieces), figures(&profile));
     }
     answer(&profile, format);

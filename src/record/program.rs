@@ -14,7 +14,7 @@ use crate::binary::dwarf::DebugObject;
 const MIB: u64 = 1 << 20;
 /// How many callers a program with up to so much code gets, its libraries included. Each depth kept the programs in
 /// docs/recording.md below 2.5 times the time of plain callgrind.
-const CALLERS_BY_CODE_SIZE: [(u64, u32); 3] = [(3 * MIB, 12), (16 * MIB, 8), (64 * MIB, 5)];
+const CALLERS_BY_CODE_SIZE: [(u64, u32); 3] = [(3 * MIB, 12), (16 * MIB, 8), (64 * MIB, 6)];
 /// What even a compiler can afford.
 const FEWEST_CALLERS: u32 = 3;
 /// Above this, whole stacks take minutes and gigabytes.
@@ -85,6 +85,6 @@ mod tests {
     fn more_code_gets_fewer_callers() {
         let callers =
             |mib: Option<u64>| Program { code_bytes: mib.map(|mib| mib * MIB), has_debug_info: false }.callers();
-        assert_eq!([Some(2), Some(5), Some(40), Some(90), None].map(callers), [12, 8, 5, 3, 3]);
+        assert_eq!([Some(2), Some(5), Some(40), Some(90), None].map(callers), [12, 8, 6, 3, 3]);
     }
 }
