@@ -1,7 +1,9 @@
 //! The few words by which a function is told from others at a glance.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
+use super::brackets::outside_brackets;
 use super::outline::{ANY_TYPE, Outline};
 use super::qualified::{CppName, is_cpp};
 
@@ -33,16 +35,21 @@ fn c_label(name: &str) -> &str {
 }
 
 fn cpp_label(name: &str) -> String {
+    // A lambda goes by the function that it is written in, and its own name may hold any type.
+    let outside = |stretch: Range<usize>| name[stretch.clone()].find("::{lambda").map(|at| stretch.start + at);
+    match outside_brackets(name).find_map(outside) {
+        Some(end) => function_label(&name[..end]) + "::{lambda}",
+        None => function_label(name),
+    }
+}
+
+fn function_label(name: &str) -> String {
     let parts = CppName::of(name);
     let scope = parts.plain_scope(name);
     let class = scope.rsplit("::").find(|segment| !segment.is_empty() && !segment.starts_with("__"));
     let function = super::untemplated(&name[parts.last_segment..parts.end]);
     let function = function.split("[abi:").next().unwrap_or(function).trim_end();
-    let lambda = if name[parts.end..].contains("::{lambda") { "::{lambda}" } else { "" };
-    match class {
-        Some(class) => format!("{class}::{function}{lambda}"),
-        None => format!("{function}{lambda}"),
-    }
+    class.map_or(function.into(), |class| format!("{class}::{function}"))
 }
 
 fn rust_label(name: &str) -> String {
@@ -60,7 +67,11 @@ fn rust_label(name: &str) -> String {
         (Some(scope), _) | (None, Some(scope)) => format!("{}::{function}", last(&scope)),
         (None, None) => scope.map_or(function.into(), |scope| format!("{scope}::{function}")),
     };
-    if is_closure { label + "::{closure}" } else { label }
+    match is_closure {
+        true if label.is_empty() => "{closure}".into(),
+        true => label + "::{closure}",
+        false => label,
+    }
 }
 
 #[test]
@@ -74,6 +85,9 @@ fn a_label_keeps_the_telling_end() {
         ("void std::vector<a::B, std::allocator<a::B> >::push_back<int>(a::B const&)", "vector::push_back"),
         ("(anonymous namespace)::total[abi:cxx11](int)", "total"),
         ("shop::sum(int)::{lambda(int)#1}::operator()(int) const", "shop::sum::{lambda}"),
+        ("main::{lambda}::operator()", "main::{lambda}"),
+        ("a::run::{lambda(b::type)#1}::operator()<int>", "a::run::{lambda}"),
+        ("{closure#0}", "{closure#0}"),
         ("Money::operator<(Money const&) const", "Money::operator<"),
         ("JS:*sumTo /app/sum.js:1:15", "sumTo"),
         ("php::array_map", "array_map"),

@@ -99,7 +99,11 @@ impl Flame {
             stacks = stacks.cut_at_depth(depth as usize);
         }
         if stacks.is_estimated() && self.format != FlameFormat::Svg {
-            let advice = if profile.is_from_callgrind() { "; `record --for stacks` gives exact ones" } else { "" };
+            let advice = match (profile.is_from_callgrind(), profile.has_inline_frames()) {
+                (false, _) => "",
+                (true, false) => "; `record --for stacks` gives exact ones",
+                (true, true) => "; `record --for stacks` gives exact ones under --no-inline-frames",
+            };
             let certain = certain_percent(&stacks);
             messages::note(&format!("{certain} of the cost is on certain stacks, and the rest is an estimate{advice}"));
         }

@@ -64,7 +64,8 @@ export function repaintFlame() {
  * @param {boolean} showsChanges
  */
 function flameNotes({ total, certain, hasNegativeCosts }, omitted, showsChanges) {
-  const advice = index.isFromCallgrind ? " `regrind record --for stacks` gives exact ones." : "";
+  const exact = " `regrind record --for stacks` gives exact ones while inlined functions are switched off.";
+  const advice = index.isFromCallgrind ? exact : "";
   const notes = [
     total === 0 && "There is no cost to draw.",
     certain &&
