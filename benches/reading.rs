@@ -60,7 +60,7 @@ const GZIP: Tool = Tool("gzip -t $1");
 const REPORT: Tool = Tool("regrind report $1");
 const FLAME: Tool = Tool("regrind flame $1");
 const ANNOTATE: Tool = Tool("callgrind_annotate --auto=no $1");
-const OTHERS: [Tool; 16] = [
+const OTHERS: [Tool; 17] = [
     Tool("regrind parts $1"),
     Tool("regrind report -f json $1"),
     Tool("regrind report -f csv $1"),
@@ -77,6 +77,7 @@ const OTHERS: [Tool; 16] = [
     Tool("regrind order $1"),
     Tool("regrind diff $1 $1"),
     Tool("regrind diff -f svg $1 $1"),
+    Tool("regrind view -o - $1"),
 ];
 
 impl Tool {

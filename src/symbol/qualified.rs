@@ -1,6 +1,6 @@
 //! The parts of a qualified name: whose it is, and what the function itself is called.
 
-use super::brackets::outside_brackets;
+use super::brackets::{OPERATORS, outside_brackets};
 use super::demangle::{is_rust, readable_rust};
 use super::outline::Outline;
 
@@ -92,7 +92,10 @@ impl CppName {
 
 /// Cuts a function's own name before its template arguments.
 pub(crate) fn untemplated(name: &str) -> &str {
-    name.find('<').filter(|_| !name.starts_with("operator")).map_or(name, |end| &name[..end])
+    // The brackets of `operator<<` belong to its name.
+    let sign = |rest: &str| OPERATORS.iter().find(|&sign| rest.starts_with(sign)).map(|sign| sign.len());
+    let start = name.strip_prefix("operator").and_then(sign).map_or(0, |length| "operator".len() + length);
+    name[start..].find('<').map_or(name, |end| name[..start + end].trim_end())
 }
 
 /// Gives `push` for `void a::b<c::d>::push<int>(e::f) const`.
