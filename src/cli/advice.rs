@@ -1,5 +1,7 @@
 //! The library says what is wrong. Which flag helps is for the command line to add.
 
+use std::io;
+
 use regrind::callgrind::{self, ErrorKind};
 use regrind::optimize::order::file::NamingError;
 use regrind::optimize::trim::{Rejection, VerifyError};
@@ -12,6 +14,11 @@ pub fn flags_for(error: &anyhow::Error) -> &'static str {
     }
     if let Some(VerifyError::Unmeasurable(_)) = error.downcast_ref() {
         return "; name it with --trimmed";
+    }
+    // The system's own error of this kind is about a file's size limit.
+    let is_too_deep = |error: &io::Error| error.kind() == io::ErrorKind::FileTooLarge && error.raw_os_error().is_none();
+    if error.downcast_ref().is_some_and(is_too_deep) {
+        return "; shorten them with --max-depth";
     }
     match error.downcast_ref() {
         Some(NamingError::Demangled(_)) => {

@@ -25,6 +25,10 @@ pub struct Thresholds {
 }
 
 /// Draws the functions and calls that are costly enough, from blue for little cost to red for all of it.
+///
+/// # Errors
+///
+/// Fails if `out` does.
 pub fn write(
     profile: &Profile,
     graph: &CallGraph,

@@ -9,10 +9,14 @@ use crate::graph::Stacks;
 const LARGEST: u64 = 16 << 30;
 
 /// Writes the stacks, callers first or, if `reverse`, callees first.
+///
+/// # Errors
+///
+/// Fails if `out` does, or with [`io::ErrorKind::FileTooLarge`] if the text would take more than 16 GiB.
 pub fn write(stacks: &Stacks, reverse: bool, out: &mut dyn Write) -> io::Result<()> {
     if size(stacks) > LARGEST {
-        let advice = format!("the folded stacks would take over {} GiB; shorten them with --max-depth", LARGEST >> 30);
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, advice));
+        let cause = format!("the folded stacks would take over {} GiB", LARGEST >> 30);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
     }
     let (mut line, mut starts) = (String::new(), Vec::new());
     for (stack, depth) in stacks.walk(|_, _| true) {

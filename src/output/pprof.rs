@@ -70,14 +70,15 @@ struct Function {
 }
 
 /// Writes one sample for each stack with a cost of its own.
+///
+/// # Errors
+///
+/// Fails if `out` does, or with [`io::ErrorKind::FileTooLarge`] if the stacks have too many frames in all.
 pub fn write(stacks: &Stacks, out: &mut dyn Write) -> io::Result<()> {
     let frames: usize =
         stacks.walk(|_, _| true).filter(|&(stack, _)| stacks.own(stack) != 0).map(|(_, depth)| depth).sum();
     if frames > MOST_FRAMES {
-        return Err(io::Error::new(
-            io::ErrorKind::FileTooLarge,
-            "the stacks are too deep for pprof; shorten them with --max-depth",
-        ));
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "the stacks are too deep for pprof"));
     }
     let event = printable(stacks.event_name());
     let mut tables = Profile {

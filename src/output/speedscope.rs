@@ -8,6 +8,10 @@ use serde_json::json;
 use crate::graph::Stacks;
 
 /// Writes one evented profile, which grows with the tree and not with its depth. Negative costs are left out.
+///
+/// # Errors
+///
+/// Fails if `out` does.
 pub fn write(stacks: &Stacks, title: &str, out: &mut dyn Write) -> io::Result<()> {
     let positive = stacks.without_negative_costs();
     let (stacks, mut out) = (positive.as_ref().unwrap_or(stacks), io::BufWriter::with_capacity(64 << 10, out));

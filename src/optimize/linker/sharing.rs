@@ -15,7 +15,7 @@ pub fn shared_sections_warning(binary: &Binary, execution: &Execution, inputs: &
     Some(format!(
         "{:.0}% of the code that ran was compiled without -ffunction-sections, so a linker moves it only with the \
              rest of its object file, and a list of function sections not at all; add that flag{on_link_line} and \
-             profile the new build",
+             profile the new build, unless that code is from a prebuilt archive such as a static C library",
         100.0 * shared
     ))
 }
