@@ -11,6 +11,10 @@ use crate::model::{Call, ContextId, Entry, Level, Measurements, RecordId};
 impl Profile {
     /// Writes one callgrind file without caller chains that gives the same self costs, inclusive
     /// costs and calls. Its bytes do not depend on how the inputs were grouped or ordered.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `out` does.
     pub fn write_callgrind(&self, out: &mut dyn Write) -> io::Result<()> {
         let flat = self.flattened();
         let levels: Vec<_> = flat.records.iter().map(|record| record.level).collect();

@@ -52,7 +52,7 @@ pub struct Measured<'a> {
 impl Measured<'_> {
     /// Its cost in one event. What was not measured counts as 0.
     pub fn costs(&self, event: usize) -> Pair<Cost> {
-        self.totals.as_ref().map(|totals| totals.as_ref().map_or(0, |totals| totals[event]))
+        self.totals.as_ref().map(|totals| totals.iter().flatten().nth(event).copied().unwrap_or(0))
     }
 }
 
@@ -192,4 +192,11 @@ impl<'a> Comparison<'a> {
             _ => Ok(()),
         }
     }
+}
+
+#[test]
+fn an_event_that_one_side_lacks_counts_as_nothing() {
+    let totals = Pair { old: Some(vec![5]), new: Some(vec![6, 7]) };
+    let measured = Measured { name: None, profiles: Pair::default(), totals, is_file: false, is_empty: false };
+    assert_eq!(measured.costs(1), Pair { old: 0, new: 7 });
 }
