@@ -97,6 +97,20 @@ fn more_calls_are_charged_to_the_line_that_makes_them() {
 }
 
 #[test]
+fn deeper_recursion_is_told_as_more_calls() {
+    let profile = |calls: u32| {
+        let (all, inner) = (10 + 10 * calls, 10 * calls);
+        format!(
+            "events: Ir\nob=/work/app\nfl=/work/a.c\nfn=main\ncfn=walk\ncalls=1 5\n1 {all}\n\
+             fn=walk\n5 10\ncfn=walk'2\ncalls={calls} 5\n6 {inner}\nfn=walk'2\n5 {inner}\n"
+        )
+    };
+    let scratch = Scratch::new();
+    let json = regrind(&["diff", &scratch.write("old", profile(9)), &scratch.write("new", profile(30))]).json();
+    assert_eq!(causes(&json), [json!(["walk", 5, "calls walk 21 more times"])]);
+}
+
+#[test]
 fn each_failing_benchmark_has_its_own_causes() {
     let text = regrind(&["diff", &sample("gungraun"), "--fail-above", "2%", "-f", "json"]).exits(1).stdout;
     let json: Value = serde_json::from_str(&text).unwrap();

@@ -121,6 +121,9 @@ pub(super) fn reason(graph: &SourceGraph, blame: &Blame) -> Reason {
     if let Some(received) = from_callers.filter(|it| 2 * weight(it.change) > blame.change.abs()) {
         return Reason::AffectsCaller { caller: display_name(graph.functions[received.from].name) };
     }
+    if let Some(recursion) = recursion(graph, blame) {
+        return recursion;
+    }
     let own_callees = graph.calls_from(blame.function).iter().map(|call| Callee {
         name: display_name(graph.functions[call.callee].name),
         count: graph.functions[call.callee].has_call_counts().then_some(call.count),
@@ -151,6 +154,17 @@ pub(super) fn reason(graph: &SourceGraph, blame: &Blame) -> Reason {
             Reason::OwnCode { factor: float(function.own.new) / float(function.own.old), same_calls }
         }
     }
+}
+
+/// The reason for a function whose calls to itself explain at least half of its change.
+fn recursion(graph: &SourceGraph, blame: &Blame) -> Option<Reason> {
+    let function = &graph.functions[blame.function];
+    let more = function.recursions.map(Cost::from).change();
+    let old_cost = function.own.old + graph.calls_from(blame.function).iter().map(|call| call.cost.old).sum::<Cost>();
+    let price = float(old_cost) / function.calls.old.saturating_add(function.recursions.old).max(1) as f64;
+    let is_telling = 2.0 * price * float(more * blame.change.signum()) >= float(blame.change.abs());
+    let is_counted = function.has_call_counts() && function.calls.old == function.calls.new;
+    (is_counted && is_telling).then(|| Reason::Calls { callee: display_name(function.name), more })
 }
 
 /// Freeing follows from making something, and the making is what a reader can find on the line.

@@ -28,7 +28,9 @@ pub(super) struct SourceFunction<'a> {
     /// Whether either build has an inlined copy of it. Its calls were then not all counted.
     pub is_inlined: Pair<bool>,
     pub own: Pair<Cost>,
+    /// The calls to it from other functions, and those from itself.
     pub calls: Pair<u64>,
+    pub recursions: Pair<u64>,
     /// The first and the last line of its own file that has a cost.
     spans: Pair<Option<RangeInclusive<u32>>>,
     /// Present if both recordings have a digest of its file.
@@ -169,6 +171,9 @@ impl<'a> SourceGraph<'a> {
                         *count = count.saturating_add(edge.calls);
                     }
                     *call.cost.side_mut(is_new) += edge.inclusive.cost;
+                } else {
+                    let count = self.functions[callee].recursions.side_mut(is_new);
+                    *count = count.saturating_add(edge.calls);
                 }
             }
             let figures = side.folded.measurements();
