@@ -124,3 +124,9 @@ fn several_events_stand_side_by_side() {
     let words = Vec::from_iter(text.lines().find(|line| line.contains("two();")).unwrap().split_whitespace());
     assert!(words.contains(&"30") && words.contains(&"9"), "{text}");
 }
+
+#[test]
+fn a_program_without_lines_is_told_so_though_its_libraries_have_some() {
+    let profile = "creator: callgrind-3.19.0\nevents: Ir\nfl=???\nfn=main\n0 90\nfl=/gone/malloc.c\nfn=malloc\n7 10\ntotals: 100\n";
+    regrind(&["annotate", "-"]).stdin(profile).succeeds().says(&["no line numbers", "debug = true"]);
+}

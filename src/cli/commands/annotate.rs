@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use regrind::binary::{Architecture, FunctionParts};
 use regrind::graph::{FileCosts, FunctionSet};
-use regrind::model::Detail;
+use regrind::model::{Cost, Detail};
 use regrind::optimize;
 use regrind::output::annotate::{Annotation, Disassembly, Listing, Sources};
 use regrind::profile::Pattern;
@@ -85,8 +85,12 @@ impl Annotate {
         let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name)));
         self.destination.refuse_replacing(found.iter().flatten().map(|source| source.path.as_path()))?;
         warn_of_newer(found.iter().flatten().map(|source| source.path.as_path()), profile);
-        if files.iter().all(|file| file.lines.range(1..).next().is_none()) {
-            let advice = "; compile it with -g, and record without --dump-line=no";
+        // The C library often has lines though the program has none, so the greater part of the cost decides.
+        let without_lines: Cost = files.iter().filter_map(|file| Some(file.lines.get(&0)?.own)).sum();
+        let is_mostly_without = 2 * without_lines > files.iter().map(|file| file.own).sum();
+        let has_no_lines = files.iter().all(|file| file.lines.range(1..).next().is_none());
+        if has_no_lines || is_mostly_without && found.iter().all(Option::is_none) {
+            let advice = "; compile it with -g, or `debug = true` in cargo, and record without --dump-line=no";
             let advice = if profile.is_from_callgrind() { advice } else { "" };
             messages::note(&format!("this code has no line numbers{advice}"));
         } else if found.iter().all(Option::is_none) {
