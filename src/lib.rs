@@ -67,9 +67,12 @@ pub mod paths;
 #[cfg(all(target_os = "linux", feature = "cli"))]
 #[doc(hidden)]
 pub mod rebuild;
-#[cfg(all(unix, feature = "cli"))]
+#[cfg(all(target_os = "linux", feature = "cli"))]
 #[doc(hidden)]
 pub mod record;
+#[cfg(all(target_os = "linux", feature = "cli"))]
+#[doc(hidden)]
+pub mod runner;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod signals;

@@ -1,25 +1,46 @@
 //! What happens when the process is told to stop.
 //!
 //! A handler cannot be taken back once it is installed, so one thread serves the whole process. While a
-//! [`Shield`] exists, the process outlives the signal. Otherwise it removes its temporary files and dies.
+//! [`Shield`] exists, the process outlives the signal. Otherwise it stops what it started, removes its temporary
+//! files and dies.
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use tempfile::NamedTempFile;
 
+/// A signal that arrived.
+#[derive(Clone, Copy, Debug)]
+pub struct Caught {
+    /// Its number.
+    pub signal: i32,
+    /// Whether a key such as Ctrl-C sent it, and so to the whole process group.
+    pub is_from_keyboard: bool,
+}
+
 struct State {
     is_listening: bool,
+    /// Stops the child processes, which must be gone before their files are removed.
+    stop_children: Option<fn(Caught)>,
     temporary_files: Vec<PathBuf>,
     /// The job of each [`Cleanup`] so far, until it is done.
     cleanups: Vec<Option<Box<dyn FnOnce() + Send>>>,
     /// The signals that nobody has asked for yet. This is `None` without a shield.
-    caught: Option<Vec<i32>>,
+    caught: Option<Vec<Caught>>,
 }
 
-static STATE: Mutex<State> =
-    Mutex::new(State { is_listening: false, temporary_files: Vec::new(), cleanups: Vec::new(), caught: None });
+static STATE: Mutex<State> = Mutex::new(State {
+    is_listening: false,
+    stop_children: None,
+    temporary_files: Vec::new(),
+    cleanups: Vec::new(),
+    caught: None,
+});
+
+/// The handler itself sets this, so it shows a signal before the listening thread has woken up.
+static IS_PENDING: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 fn state() -> MutexGuard<'static, State> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
@@ -37,29 +58,60 @@ fn listening() -> io::Result<MutexGuard<'static, State>> {
 
 #[cfg(unix)]
 fn listen() -> io::Result<()> {
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+    use signal_hook::iterator::{SignalsInfo, exfiltrator::WithRawSiginfo};
 
     // A signal that is ignored, as under nohup, has to stay so for this process and its children.
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-    let heeded = [SIGINT, SIGQUIT, SIGTERM, SIGHUP].into_iter().filter(|signal| ignored & (1 << (signal - 1)) == 0);
-    let mut signals = signal_hook::iterator::Signals::new(heeded)?;
+    let is_heeded = |signal: &i32| ignored & (1 << (signal - 1)) == 0;
+    if is_heeded(&SIGXFSZ) {
+        // With a handler, a write beyond `ulimit -f` is an ordinary error.
+        signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+    }
+    let heeded = Vec::from_iter([SIGINT, SIGQUIT, SIGTERM, SIGHUP].into_iter().filter(is_heeded));
+    for &signal in &heeded {
+        signal_hook::flag::register(signal, IS_PENDING.clone())?;
+    }
+    let mut signals = SignalsInfo::<WithRawSiginfo>::new(heeded)?;
     std::thread::Builder::new().spawn(move || {
-        for signal in signals.forever() {
-            // The lock is held to the end, so that no new file can appear.
-            let mut state = state();
-            if let Some(caught) = &mut state.caught {
-                caught.push(signal);
-                continue;
-            }
-            for path in &state.temporary_files {
-                _ = std::fs::remove_file(path);
-            }
-            state.cleanups.drain(..).rev().flatten().for_each(|job| job());
-            _ = signal_hook::low_level::emulate_default_handler(signal);
+        for info in signals.forever() {
+            // The code is positive if the kernel sent the signal. A hangup may reach a session's leader alone.
+            let is_from_keyboard = info.si_code > 0 && info.si_signo != SIGHUP;
+            obey(Caught { signal: info.si_signo, is_from_keyboard });
         }
     })?;
+    Ok(())
+}
+
+#[cfg(unix)]
+fn obey(caught: Caught) {
+    // The lock is held to the end, so that no new file or process can appear.
+    let mut state = state();
+    if let Some(shielded) = &mut state.caught {
+        shielded.push(caught);
+        IS_PENDING.store(false, Ordering::SeqCst);
+        return;
+    }
+    state.stop_children.inspect(|stop| stop(caught));
+    for path in &state.temporary_files {
+        _ = std::fs::remove_file(path);
+    }
+    state.cleanups.drain(..).rev().flatten().for_each(|job| job());
+    _ = signal_hook::low_level::emulate_default_handler(caught.signal);
+}
+
+/// Returns only if no signal is about to end the process. A child that the same signal ended has no result to go on with.
+pub fn obey_pending() {
+    while IS_PENDING.load(Ordering::SeqCst) {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+}
+
+/// Has `stop` called first when a signal ends the process.
+pub fn stop_children_with(stop: fn(Caught)) -> io::Result<()> {
+    listening()?.stop_children = Some(stop);
     Ok(())
 }
 
@@ -109,7 +161,7 @@ impl Shield {
     }
 
     /// The signals that arrived since the last call.
-    pub fn take_caught(&self) -> Vec<i32> {
+    pub fn take_caught(&self) -> Vec<Caught> {
         state().caught.as_mut().map(std::mem::take).unwrap_or_default()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -11,4 +11,12 @@ pub fn read(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Stands for a line feed in a path, which the callgrind format has no way to spell.
+pub(crate) const LINE_FEED_SIGN: &str = "\u{240a}";
+
+/// The file that a profile means by a path.
+pub(crate) fn file_path(spelled: &str) -> PathBuf {
+    spelled.replace(LINE_FEED_SIGN, "\n").into()
 }

@@ -9,11 +9,11 @@ use super::dialect::{PartEnding, Producer};
 use super::events::Measure;
 use super::inlining::Inlining;
 use super::name_tables::NameTables;
-use super::notes::{self, BadNote, NoteReader};
+use super::notes::{self, BadNote, NoteReader, Notes};
 use super::part::{PartBuilder, Records};
 use super::scan::{BodyItem, Fault, LineShape, Scanned, ScannedLine};
 use super::{Dump, Error, ErrorKind, Events, Header, Request, Sink, grammar, limits};
-use crate::model::{Cost, DebugInfo, Detail, Interner, add};
+use crate::model::{Cost, DebugInfo, Detail, Interner, RunNotes, add};
 
 /// After this many warnings about lines of one input, the rest would say nothing new.
 const WARNINGS_PER_INPUT: usize = 5;
@@ -53,6 +53,7 @@ struct FileState {
     notes: NoteReader,
     /// The last notes, with the process that they are about.
     debug_info: Option<(Option<u64>, Arc<DebugInfo>)>,
+    run: Option<Arc<RunNotes>>,
     warnings: usize,
 }
 
@@ -220,7 +221,8 @@ impl<S: Sink> Decoder<S> {
             self.request.events = Events::Named(names);
         }
         let column = |name| positions.iter().position(|column| column == name).map(|column| column as u8);
-        if let Some(info) = self.file.notes.finish() {
+        if let Some(Notes { run, info }) = self.file.notes.finish() {
+            self.file.run = run.map(Arc::new);
             self.file.debug_info = Some((self.header.pid, Arc::new(info)));
         }
         self.file.debug_info.take_if(|(pid, _)| *pid != self.header.pid);
@@ -363,6 +365,7 @@ impl<S: Sink> Decoder<S> {
             file: self.file.name.clone(),
             header: self.header.clone(),
             debug_info,
+            run: self.file.run.take(),
             has_notes: self.file.debug_info.is_some(),
             events: self.lack.take().map_or(Ok(body.measure.events), Err),
             input: self.inputs - 1,

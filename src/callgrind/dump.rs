@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{ErrorKind, Event, Header};
-use crate::model::{Cost, DebugInfo, Entry, Interner, Level, Measurements};
+use crate::model::{Cost, DebugInfo, Entry, Interner, Level, Measurements, RunNotes};
 
 impl Level {
     /// Takes a last `'N` off a name in a merged file, where `'0` protects a name that ends like a mark.
@@ -35,6 +35,8 @@ pub(crate) struct Dump {
     pub debug_info: Option<Arc<DebugInfo>>,
     /// Whether that came from the recording.
     pub has_notes: bool,
+    /// What the recording says of its run. Only the first part of a file has it.
+    pub run: Option<Arc<RunNotes>>,
     /// The columns of the costs below, or why the part does not have them.
     pub events: Result<Vec<Event>, ErrorKind>,
     pub totals: Vec<Cost>,

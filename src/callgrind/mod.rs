@@ -38,6 +38,7 @@ pub(crate) use header::Header;
 pub use input::Input;
 pub(crate) use input::{FolderPlace, starts_like_profile};
 pub use notes::write_notes;
+pub(crate) use notes::{Head, copy_with_notes};
 pub use pipeline::Pipeline;
 pub(crate) use pipeline::{Request, read};
 pub(crate) use reader::read_alone;

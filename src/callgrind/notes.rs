@@ -1,22 +1,29 @@
-//! The comment lines in which a recording keeps its [`DebugInfo`]. Other readers pass over them.
+//! The comment lines in which a recording keeps its [`RunNotes`] and its [`DebugInfo`]. Other readers pass over them.
 //!
 //! docs/recording.md describes the format. It is stored, so a later release has to read every version of it.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 
 use nom::branch::alt;
-use nom::bytes::complete::tag;
-use nom::character::complete::{hex_digit1, u32 as decimal};
-use nom::combinator::{all_consuming, map_res, rest};
+use nom::bytes::complete::{is_not, tag};
+use nom::character::complete::{hex_digit1, u32 as decimal, u64 as long_decimal};
+use nom::combinator::{all_consuming, map_opt, map_res, rest};
 use nom::sequence::preceded;
 use nom::{IResult, Parser};
 
-use crate::model::{AddressName, DebugInfo, InlineFrame, InlineRange, InlineTable, SourceDigest};
+use super::input::Opened;
+use crate::model::{
+    AddressName, DebugInfo, InlineFrame, InlineRange, InlineTable, RunFile, RunNotes, SourceDigest, Unmeasured,
+    UnmeasuredReason,
+};
+use crate::text::LINE_FEED_SIGN;
 
 /// Every note starts with this.
 pub(super) const PREFIX: &str = "#@";
-/// Recordings without notes are version 1.
-const VERSION: u32 = 2;
+/// Recordings without notes are version 1, and those of version 2 lack the notes on the run.
+const VERSION: u32 = 3;
 /// The hashes of this many source lines make one note, which keeps the notes short for other readers.
 const HASHES_PER_NOTE: usize = 64;
 const HASH_DIGITS: usize = 4;
@@ -27,8 +34,64 @@ const HASH_DIGITS: usize = 4;
 ///
 /// Fails if `out` does.
 pub fn write_notes(info: &DebugInfo, out: &mut impl Write) -> io::Result<()> {
-    let one_line = |text: &str| text.replace(['\n', '\r'], " ");
     writeln!(out, "{PREFIX}regrind {VERSION}")?;
+    write_debug_info(info, out)
+}
+
+fn one_line(text: &str) -> String {
+    text.replace('\n', LINE_FEED_SIGN)
+}
+
+/// Copies a profile, with these notes on its run in place of any that it has, and with `info` behind them.
+pub(crate) fn copy_with_notes(
+    mut profile: impl BufRead,
+    run: &RunNotes,
+    info: &DebugInfo,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let mut line = Vec::new();
+    while next_line(&mut profile, &mut line)? && comes_before_notes(&line) {
+        out.write_all(&line)?;
+    }
+    while is_about_run(&line) && next_line(&mut profile, &mut line)? {}
+    write_run(run, out)?;
+    write_debug_info(info, out)?;
+    out.write_all(&line)?;
+    io::copy(&mut profile, out).map(drop)
+}
+
+fn next_line(text: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    /// No line at the head of a recording is this long, so another kind of file is not read far.
+    const LONGEST_LINE: u64 = 64 << 10;
+    line.clear();
+    Ok(text.take(LONGEST_LINE).read_until(b'\n', line)? > 0)
+}
+
+fn comes_before_notes(line: &[u8]) -> bool {
+    ["# callgrind", "version:", "creator:", "pid:"].iter().any(|start| line.starts_with(start.as_bytes()))
+}
+
+fn is_about_run(line: &[u8]) -> bool {
+    let keys = ["regrind ", "run ", "file ", "running ", "unmeasured "];
+    line.strip_prefix(PREFIX.as_bytes()).is_some_and(|note| keys.iter().any(|key| note.starts_with(key.as_bytes())))
+}
+
+fn write_run(run: &RunNotes, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "{PREFIX}regrind {VERSION}")?;
+    writeln!(out, "{PREFIX}run {:016x} {}", run.id, run.number)?;
+    for RunFile { pid, name } in &run.others {
+        writeln!(out, "{PREFIX}file {pid} {}", one_line(name))?;
+    }
+    for pid in &run.running {
+        writeln!(out, "{PREFIX}running {pid}")?;
+    }
+    for Unmeasured { reason, pid, program } in &run.unmeasured {
+        writeln!(out, "{PREFIX}unmeasured {} {pid} {}", reason.as_str(), one_line(program))?;
+    }
+    Ok(())
+}
+
+fn write_debug_info(info: &DebugInfo, out: &mut impl Write) -> io::Result<()> {
     for AddressName { address, name } in &info.address_names {
         writeln!(out, "{PREFIX}name {address:x} {}", one_line(name))?;
     }
@@ -54,7 +117,42 @@ pub fn write_notes(info: &DebugInfo, out: &mut impl Write) -> io::Result<()> {
     Ok(())
 }
 
+/// What the first lines of a file say.
+pub(crate) enum Head {
+    /// It has no notes, or cannot be read. Reading it whole will tell which.
+    Plain,
+    /// It has the notes of version 2.
+    OnlyDebugInfo,
+    Run(RunNotes),
+}
+
+impl Head {
+    /// A pipe is not looked into, since that would take its bytes away.
+    pub fn of(path: &Path) -> Self {
+        match path.is_file().then(|| read_head(path)).flatten() {
+            None => Self::Plain,
+            Some(Notes { run: None, .. }) => Self::OnlyDebugInfo,
+            Some(Notes { run: Some(run), .. }) => Self::Run(run),
+        }
+    }
+}
+
+fn read_head(path: &Path) -> Option<Notes> {
+    let mut text = BufReader::new(Opened::new(File::open(path).ok()?).ok()?.text);
+    let (mut line, mut reader) = (Vec::new(), NoteReader::default());
+    while next_line(&mut text, &mut line).ok()? && (comes_before_notes(&line) || is_about_run(&line)) {
+        if let Some(note) = line.trim_ascii_end().strip_prefix(PREFIX.as_bytes()) {
+            reader.line(&String::from_utf8_lossy(note), false).ok()?;
+        }
+    }
+    reader.finish()
+}
+
 enum Note<'a> {
+    Run { id: u64, number: u32 },
+    File(u64, &'a str),
+    Running(u64),
+    Unmeasured(UnmeasuredReason, u64, &'a str),
     Name(u64, &'a str),
     Object(&'a str),
     String(&'a str),
@@ -69,6 +167,8 @@ fn note(line: &str) -> IResult<&str, Note<'_>, ()> {
     let hex = || preceded(tag(" "), map_res(hex_digit1, |digits| u64::from_str_radix(digits, 16)));
     // A text may be empty, and then the blank before it has been trimmed.
     let text = || alt((preceded(tag(" "), rest), all_consuming(tag(""))));
+    let pid = || preceded(tag(" "), long_decimal);
+    let reason = map_opt(is_not(" "), |word| UnmeasuredReason::ALL.into_iter().find(|it| it.as_str() == word));
     let mut note = all_consuming(alt((
         preceded(tag("r"), (hex(), hex(), number())).map(|(start, length, frame)| Note::Range { start, length, frame }),
         preceded(tag("f"), (number(), number(), number(), number(), number())).map(|all| Note::Frame(all.into())),
@@ -77,6 +177,10 @@ fn note(line: &str) -> IResult<&str, Note<'_>, ()> {
         preceded(tag("name"), (hex(), text())).map(|(address, name)| Note::Name(address, name)),
         preceded(tag("object"), text()).map(Note::Object),
         preceded(tag("source"), text()).map(Note::Source),
+        preceded(tag("run"), (hex(), number())).map(|(id, number)| Note::Run { id, number }),
+        preceded(tag("file"), (pid(), text())).map(|(pid, name)| Note::File(pid, name)),
+        preceded(tag("running"), pid()).map(Note::Running),
+        preceded(tag("unmeasured "), (reason, pid(), text())).map(|(why, pid, path)| Note::Unmeasured(why, pid, path)),
     )));
     note.parse(line)
 }
@@ -84,43 +188,58 @@ fn note(line: &str) -> IResult<&str, Note<'_>, ()> {
 /// A note that does not fit the format, or the notes before it.
 pub(super) struct BadNote;
 
+/// The notes of one process.
+#[derive(Default)]
+pub(super) struct Notes {
+    pub run: Option<RunNotes>,
+    pub info: DebugInfo,
+}
+
 /// The notes of one process, as far as they have been read.
 #[derive(Default)]
 pub(super) enum NoteReader {
     /// No version has been stated, so a line that looks like a note is only a comment.
     #[default]
     Idle,
-    Reading(DebugInfo),
+    Reading(Notes),
 }
 
 impl NoteReader {
     /// Takes a line without its prefix. Returns a warning if the notes are of an unknown version.
     pub fn line(&mut self, line: &str, wants_inline_frames: bool) -> Result<Option<String>, BadNote> {
         if let Some(version) = line.strip_prefix("regrind ") {
-            let is_known = version.parse() == Ok(VERSION);
-            *self = if is_known { Self::Reading(DebugInfo::default()) } else { Self::Idle };
-            return Ok((!is_known).then(|| "a later regrind recorded this; update to see its inlined functions".into()));
+            let is_known = version.parse().is_ok_and(|version| (2..=VERSION).contains(&version));
+            *self = if is_known { Self::Reading(Notes::default()) } else { Self::Idle };
+            return Ok((!is_known).then(|| {
+                "a later regrind recorded this; update to see its inlined functions and its other processes".into()
+            }));
         }
-        let Self::Reading(info) = self else { return Ok(None) };
+        let Self::Reading(notes) = self else { return Ok(None) };
         let is_inline_note = matches!(line.as_bytes(), [b'r' | b'f' | b's', b' ', ..]);
         if wants_inline_frames || !is_inline_note {
-            add(info, note(line).map_err(|_| BadNote)?.1).ok_or(BadNote)?;
+            add(notes, note(line).map_err(|_| BadNote)?.1).ok_or(BadNote)?;
         }
         Ok(None)
     }
 
     /// Ends the notes, if there were any.
-    pub fn finish(&mut self) -> Option<DebugInfo> {
+    pub fn finish(&mut self) -> Option<Notes> {
         match std::mem::take(self) {
             Self::Idle => None,
-            Self::Reading(info) => Some(info),
+            Self::Reading(notes) => Some(notes),
         }
     }
 }
 
 /// `None` if the note refers to something that has not come.
-fn add(info: &mut DebugInfo, note: Note) -> Option<()> {
+fn add(Notes { run, info }: &mut Notes, note: Note) -> Option<()> {
     match note {
+        Note::Run { id, number } => *run = Some(RunNotes { id, number: number as usize, ..RunNotes::default() }),
+        Note::File(pid, name) => run.as_mut()?.others.push(RunFile { pid, name: name.into() }),
+        Note::Running(pid) => run.as_mut()?.running.push(pid),
+        Note::Unmeasured(reason, pid, path) => {
+            run.as_mut()?.unmeasured.push(Unmeasured { reason, pid, program: path.into() });
+        }
         Note::Name(address, name) => info.address_names.push(AddressName { address, name: name.into() }),
         Note::Object(path) => info.inline_tables.push(InlineTable { object: path.into(), ..InlineTable::default() }),
         Note::String(text) => info.inline_tables.last_mut()?.strings.push(text.into()),

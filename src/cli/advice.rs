@@ -29,6 +29,7 @@ pub fn flags_for(error: &anyhow::Error) -> &'static str {
     }
     let input = match error.downcast_ref::<profile::Error>() {
         Some(profile::Error::Input(input)) => Some(input),
+        Some(profile::Error::IncompleteRun { .. }) => return "\n--pid or --allow-truncated reads what is there",
         _ => error.downcast_ref::<callgrind::Error>(),
     };
     match input.map(|input| &input.kind) {

@@ -43,13 +43,19 @@ struct Cli {
 
 pub fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
+    if let Some(error) = regrind::record::launcher::run() {
+        return exit_status(Err(error));
+    }
+    #[cfg(target_os = "linux")]
     if let Some(outcome) = regrind::rebuild::shim::run() {
         return exit_status(outcome);
     }
     let arguments = Cli::command().get_matches_from(commands::arguments());
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     destination::guard_arguments(&arguments);
-    exit_status(cli.command.run())
+    let outcome = cli.command.run();
+    regrind::signals::obey_pending();
+    exit_status(outcome)
 }
 
 fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {

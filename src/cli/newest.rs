@@ -1,12 +1,14 @@
 //! The profile to read when none is named.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use regrind::callgrind::Input;
 
 use super::messages;
 
 /// The files of the process that wrote the newest `callgrind.out.*` of the current folder.
-pub fn profile() -> Result<Vec<Input>> {
+pub fn files() -> Result<Vec<PathBuf>> {
     let mut inputs = Input::find_named(".".as_ref(), |name| name.starts_with("callgrind.out"))?;
     let written = |input: &&Input| input.path().and_then(|path| path.metadata().ok()?.modified().ok());
     let newest = inputs.iter().max_by_key(written).map(|input| run(input.name()).to_owned());
@@ -15,7 +17,7 @@ pub fn profile() -> Result<Vec<Input>> {
     inputs.retain(|input| run(input.name()) == newest);
     let names = Vec::from_iter(inputs.iter().map(|input| input.name().trim_start_matches("./")));
     messages::note(&format!("reading {}, the newest profile here", names.join(" ")));
-    Ok(inputs)
+    Ok(inputs.iter().filter_map(Input::path).map(PathBuf::from).collect())
 }
 
 /// `./callgrind.out.PID` without valgrind's `.PART` and `-THREAD`.

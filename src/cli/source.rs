@@ -1,11 +1,11 @@
 //! The `PROFILE` arguments.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use regrind::callgrind::Input;
-use regrind::profile::{FoundProfiles, Generation, Profile};
+use regrind::profile::{FoundProfiles, Profile};
 
 use super::destination::Destination;
 use super::select::{Needs, Select};
@@ -33,14 +33,12 @@ impl Source {
 
     fn each_argument(&self) -> Result<Vec<Vec<Input>>> {
         if self.profiles.is_empty() {
-            return Ok(vec![newest::profile()?]);
+            let found = FoundProfiles::at_each(&newest::files()?)?;
+            return Ok(vec![found.into_iter().flat_map(|found| found.inputs).collect()]);
         }
-        let find = |path| {
-            let found = FoundProfiles::at(Path::new(path), &Generation::Current)?;
-            tell((path, &found));
-            Ok(found.inputs)
-        };
-        self.profiles.iter().map(find).collect()
+        let found = FoundProfiles::at_each(&self.profiles)?;
+        self.profiles.iter().zip(&found).for_each(tell);
+        Ok(found.into_iter().map(|found| found.inputs).collect())
     }
 
     /// Reads the profile, for a command that writes to `destination`.

@@ -38,6 +38,8 @@ impl Weighting {
         );
 
         let weighted = arguments.into_iter().zip(self.weights.iter().copied().chain(std::iter::repeat(1.0)));
+        // A file that is named beside the first file of its run counts with that one.
+        let weighted = weighted.filter(|(inputs, _)| !inputs.is_empty());
         let sum = if self.balance {
             let read = |(inputs, weight)| {
                 let profiles = source.select.read_each(inputs, needs)?.into_iter().map(|(_, profile)| profile);

@@ -130,10 +130,20 @@ impl ResolvedScope {
     }
 
     /// Like [`reshape`](Self::reshape), but it keeps the inlined functions.
-    pub(super) fn cut_and_fold(&self, mut profile: Profile) -> Profile {
+    fn cut_and_fold(&self, mut profile: Profile) -> Profile {
         if let Some(roots) = &self.roots {
             profile = cut_at_root(&profile, roots.iter().copied());
         }
+        self.fold_chosen(profile)
+    }
+
+    /// The frames at which stacks are cut, if they are.
+    pub(super) fn roots(&self) -> Option<&HashSet<NameId>> {
+        self.roots.as_ref()
+    }
+
+    /// Folds the functions that `fold` and `mine` choose.
+    pub(super) fn fold_chosen(&self, mut profile: Profile) -> Profile {
         if !self.folded.is_empty() || !self.foreign.is_empty() {
             profile = fold(&profile, |it| self.folded.contains(&it.name) || self.foreign.contains(&key(it)));
         }

@@ -6,6 +6,7 @@ mod entry;
 pub(crate) mod fingerprint;
 mod measurements;
 mod names;
+mod run_notes;
 mod table;
 
 pub use contexts::{ContextId, Contexts};
@@ -14,6 +15,7 @@ pub(crate) use entry::Entry;
 pub use entry::{InlineInstance, Level};
 pub use measurements::{Call, CallSite, Detail, Jump, Measurements, RecordId, Site};
 pub use names::{NameId, Names};
+pub(crate) use run_notes::{RunFile, RunNotes, Unmeasured, UnmeasuredReason, describe_unmeasured};
 pub(crate) use table::add;
 pub use table::{Cost, Costs, Row, Table};
 

@@ -11,11 +11,12 @@ use super::forks::Forks;
 use super::perf_map::PerfMaps;
 use super::recursion::{self, LevelSource};
 use super::run::{Collected, PartGroup};
+use super::run_files::Recordings;
 use super::spawns::adopt_spawned_processes;
 use super::tally::Tally;
 use super::{About, Error, Part, PartKind, Pattern, Selection, gaps};
 use crate::callgrind::{self, Dump, ErrorKind, Event, Events, FolderPlace, Input, Request, Sink, limits, within_limit};
-use crate::model::{Cost, DebugInfo, Detail, Interner};
+use crate::model::{Cost, DebugInfo, Detail, Interner, describe_unmeasured};
 
 /// What keeps parts apart until all are read.
 #[derive(Default, PartialEq, Eq, Hash)]
@@ -60,6 +61,7 @@ struct Collector<'a> {
     totals: Vec<Cost>,
     debug_infos: Vec<Arc<DebugInfo>>,
     forks: Forks,
+    recordings: Recordings,
     warnings: Vec<String>,
 }
 
@@ -98,6 +100,7 @@ fn collect(
         totals: Vec::new(),
         debug_infos: Vec::new(),
         forks: Forks::default(),
+        recordings: Recordings::default(),
         warnings: Vec::new(),
     };
     let request = Request {
@@ -124,6 +127,7 @@ impl Sink for Collector<'_> {
         if self.parts.len() == limits::PARTS {
             return Err(ErrorKind::TooManyParts);
         }
+        self.recordings.note(&dump, &self.inputs[dump.input].1);
         let part = Part::new(self.parts.len() + 1, &dump, &self.inputs[dump.input].1);
         let group = self.group_for(&part, &dump);
         self.parts.push(part);
@@ -234,6 +238,14 @@ impl Collector<'_> {
 
     fn finish(mut self, interner: Interner) -> Result<Collected, Error> {
         self.failure.take().map_or(Ok(()), Err)?;
+        for incomplete in self.recordings.incomplete(self.selection) {
+            if !self.selection.allow_truncated {
+                return Err(incomplete);
+            }
+            self.warnings.push(incomplete.to_string());
+        }
+        let unmeasured = self.recordings.unmeasured(self.selection);
+        self.warnings.extend(describe_unmeasured(&unmeasured));
         adopt_spawned_processes(&mut self.parts);
         let chosen = self.chosen_groups()?;
         if let Some(lack) = (0..chosen.len()).filter(|&group| chosen[group]).find_map(|group| self.lacks.remove(&group))
@@ -266,6 +278,7 @@ impl Collector<'_> {
             events,
             origin_rules,
             sources,
+            unmeasured,
             formulas: self.formulas,
             parts: self.parts,
             warnings: self.warnings,

@@ -17,6 +17,14 @@ pub enum Error {
         /// What is wrong, and where.
         cause: String,
     },
+    /// A recording has more files than were found.
+    #[error("{file}: part of the run is missing: {cause}")]
+    IncompleteRun {
+        /// A file of the run.
+        file: String,
+        /// What is missing, and what to do.
+        cause: String,
+    },
     /// The selection names something that is not there.
     #[error("no {what} matches {wanted:?}; there are:{}", list(available))]
     NoMatch {

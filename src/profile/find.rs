@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 
 use super::file_names::{dump_order, is_named_like_profile};
 use super::gungraun::{BenchmarkFile, Generation, Tool};
+use super::run_files::other_files;
 use crate::callgrind::{Error, ErrorKind, FolderPlace, Input, starts_like_profile};
 use crate::symbol::base_name;
 
@@ -36,7 +37,8 @@ struct Listed {
 }
 
 impl FoundProfiles {
-    /// Takes a file as it is, `-` as standard input, and a folder as the profiles of one `generation` in it.
+    /// Takes `-` as standard input, a folder as the profiles of one `generation` in it, and a file as it is. The first
+    /// file of a recording stands for all files of that run.
     ///
     /// # Errors
     ///
@@ -49,11 +51,31 @@ impl FoundProfiles {
             });
         }
         if !path.is_dir() {
-            return Ok(Self { inputs: vec![Input::file(path)], ..Self::default() });
+            let files = [path.into()].into_iter().chain(other_files(path));
+            return Ok(Self { inputs: files.map(Input::file).collect(), ..Self::default() });
         }
         let files = list(path, usize::MAX, |_| true)?;
         let found = Self::among(&files, generation);
         if found.inputs.is_empty() { Err(error(path, absence(&files, generation))) } else { Ok(found) }
+    }
+
+    /// The latest run at each path. A file that comes with its recording's first file is not taken once more where
+    /// it is named, as in `run.out run.out.pid*`, so that path has no inputs.
+    ///
+    /// # Errors
+    ///
+    /// Fails like [`at`](Self::at).
+    pub fn at_each(paths: &[PathBuf]) -> Result<Vec<Self>, Error> {
+        let mut all = paths.iter().map(|path| Self::at(path, &Generation::Current)).collect::<Result<Vec<_>, _>>()?;
+        let files = paths.iter().zip(&all).filter(|(path, _)| !path.is_dir());
+        let implied = files.flat_map(|(_, found)| found.inputs.iter().skip(1));
+        let implied = BTreeSet::from_iter(implied.filter_map(|input| input.path()?.canonicalize().ok()));
+        for (path, found) in paths.iter().zip(&mut all) {
+            if !implied.is_empty() && path.canonicalize().is_ok_and(|file| implied.contains(&file)) {
+                found.inputs.clear();
+            }
+        }
+        Ok(all)
     }
 
     fn among(files: &[Listed], generation: &Generation) -> Self {
@@ -109,7 +131,7 @@ impl FoundProfiles {
 }
 
 impl Input {
-    /// The profiles at `path`: a file, standard input for `-`, or the latest run in a folder. See [`FoundProfiles::at`].
+    /// The profiles at `path`: a file with the rest of its run, standard input for `-`, or the latest run in a folder. See [`FoundProfiles::at`].
     ///
     /// # Errors
     ///

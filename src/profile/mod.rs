@@ -15,6 +15,7 @@ mod parts;
 mod perf_map;
 mod recursion;
 mod run;
+mod run_files;
 mod selection;
 mod spawns;
 mod tally;
@@ -28,7 +29,6 @@ pub use breakdown::{Breakdown, Slice, SliceKey};
 pub(crate) use cycles::Cycles;
 pub use error::Error;
 pub use find::FoundProfiles;
-#[cfg(all(unix, feature = "cli"))]
 pub(crate) use forks::{EXEC_FUNCTIONS, FORK_FUNCTIONS, is_exec_dump, is_fork_dump};
 pub use gungraun::Generation;
 pub use origins::{OriginRules, Origins};
@@ -39,8 +39,8 @@ pub use selection::Selection;
 pub use tally::{FirstRun, Function, FunctionId, Record};
 
 use crate::callgrind::{Event, Input};
-use crate::model::{Contexts, Cost, Entry, Measurements, NameId, Names, RecordId, SourceDigest};
-use crate::symbol::demangle;
+use crate::model::{Contexts, Cost, Entry, Measurements, NameId, Names, RecordId, SourceDigest, Unmeasured};
+use crate::symbol::{demangle, is_shared_library};
 use collector::Apart;
 use tally::Tally;
 
@@ -74,6 +74,8 @@ struct About {
     /// The hash of each line, for the source files that a recording has a digest of.
     sources: std::collections::BTreeMap<String, Vec<u16>>,
     origin_rules: OriginRules,
+    /// The programs that ran in a recording, but whose cost it lacks.
+    unmeasured: Vec<Unmeasured>,
     parts: Vec<Part>,
     warnings: Vec<String>,
 }
@@ -172,6 +174,11 @@ impl Profile {
         &self.about.warnings
     }
 
+    /// The programs that ran in a recording, but whose cost it lacks.
+    pub(crate) fn unmeasured(&self) -> &[Unmeasured] {
+        &self.about.unmeasured
+    }
+
     /// Whether cutting or folding had to share costs out by proportion.
     pub fn is_estimated(&self) -> bool {
         self.estimated
@@ -225,6 +232,13 @@ impl Profile {
     /// Every function that ran or was called.
     pub fn functions(&self) -> impl ExactSizeIterator<Item = (FunctionId, &Function)> + Clone {
         self.tally.functions.iter().enumerate().map(|(index, function)| (FunctionId::new(index), function))
+    }
+
+    /// The paths of the executables that ran.
+    pub(crate) fn executables(&self) -> impl Iterator<Item = &str> {
+        let objects = std::collections::BTreeSet::from_iter(self.tally.functions.iter().map(|it| it.object));
+        let paths = objects.into_iter().filter(|&object| object != NameId::UNKNOWN).map(|object| self.name(object));
+        paths.filter(|path| !is_shared_library(path))
     }
 
     /// The functions that have this name, raw or demangled. Several may share it, in different files or objects.

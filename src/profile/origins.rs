@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::{Function, FunctionId, PartKind, Pattern, Profile};
 use crate::model::NameId;
 use crate::symbol::demangle::{is_rust, readable_rust};
-use crate::symbol::{Origin, is_address, is_standard_namespace, normalized_file_name, owner};
+use crate::symbol::{Origin, Role, is_address, is_standard_namespace, normalized_file_name, owner};
 
 /// What the user knows better. A pattern is tried on a function's name, its source file and its object.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,8 @@ pub struct Origins<'a> {
     profile: &'a Profile,
     files: RefCell<HashMap<NameId, Option<Origin>>>,
     objects: RefCell<HashMap<NameId, Origin>>,
+    /// The highest [rank](Role::rank) among the executables.
+    top_rank: OnceCell<u8>,
     /// `None` unless the program is in Rust.
     crates: OnceCell<Option<HashMap<String, Origin>>>,
 }
@@ -53,7 +55,8 @@ pub struct Origins<'a> {
 impl<'a> Origins<'a> {
     /// Obeys the [rules](super::Selection::origin_rules) that the profile was read with.
     pub fn new(profile: &'a Profile) -> Self {
-        Self { profile, files: RefCell::default(), objects: RefCell::default(), crates: OnceCell::new() }
+        let (top_rank, crates) = Default::default();
+        Self { profile, files: RefCell::default(), objects: RefCell::default(), top_rank, crates }
     }
 
     /// Whose code a function is.
@@ -92,7 +95,18 @@ impl<'a> Origins<'a> {
 
     fn by_object(&self, function: &Function) -> Origin {
         let object = function.object;
-        *self.objects.borrow_mut().entry(object).or_insert_with(|| Origin::of_object(self.profile.name(object)))
+        *self.objects.borrow_mut().entry(object).or_insert_with(|| self.judge_object(object))
+    }
+
+    /// A shell or a tool is the user's own only if it is all that ran.
+    fn judge_object(&self, object: NameId) -> Origin {
+        let path = self.profile.name(object);
+        let top_rank = || self.profile.executables().map(|path| Role::of(path).rank()).max().unwrap_or(0);
+        match Role::of(path) {
+            Role::Program => Origin::of_object(path),
+            role if role.rank() < *self.top_rank.get_or_init(top_rank) => Origin::System,
+            _ => Origin::of_object(path),
+        }
     }
 
     fn judge(&self, function: &Function) -> Origin {

@@ -30,10 +30,16 @@ pub struct Selection {
     pub debug_info: Option<Arc<DebugInfo>>,
     /// Overrules the judgement of whose code a function is.
     pub origin_rules: OriginRules,
-    /// Read what there is of a file that is cut off.
+    /// Read what there is of a file that is cut off, and of a run that lacks files.
     pub allow_truncated: bool,
     /// How to share out the work.
     pub pipeline: Pipeline,
     /// Counts the bytes read so far, as stored, for another thread to show.
     pub progress: Option<Arc<AtomicU64>>,
+}
+
+impl Selection {
+    pub(super) fn includes_pid(&self, pid: u64) -> bool {
+        self.pids.is_empty() || self.pids.contains(&pid)
+    }
 }

@@ -29,6 +29,7 @@ impl Profile {
             formulas,
             sources: first.sources.clone(),
             origin_rules: first.origin_rules.clone(),
+            unmeasured: Vec::new(),
             parts: Vec::new(),
             warnings: Vec::new(),
         };
@@ -39,6 +40,7 @@ impl Profile {
             // The benchmarks of one reading share their parts and names.
             if !reading.replace(profile.about.clone()).is_some_and(|last| Arc::ptr_eq(&last, &profile.about)) {
                 about.parts.extend_from_slice(profile.parts());
+                about.unmeasured.extend_from_slice(profile.unmeasured());
                 about.warnings.extend_from_slice(profile.warnings());
                 moved.names(&profile.names, &mut names);
             }

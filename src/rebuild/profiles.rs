@@ -71,9 +71,11 @@ pub(super) fn record(runner: &mut Runner, binary: &Binary, messages: Messages) -
             arguments: invocation.arguments.clone(),
             purpose: Purpose::Layout,
             valgrind_flags: vec!["--trace-children=yes".into()],
+            // The binary may itself be a compiler or a shell.
+            counts_build_tools: true,
             output: Some(folder.join(format!("{number}.out"))),
         };
-        let recording = record::record_with(&options, |valgrind| runner.connect(valgrind))?;
+        let recording = record::record(&options, None, |valgrind| runner.connect(valgrind))?;
         if let Some(failure) = recording.failure {
             bail!("cannot record `{label}`: {failure}\n{}", recording.log.trim_end());
         }

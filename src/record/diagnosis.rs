@@ -1,12 +1,16 @@
-//! Works out why valgrind left no whole profile.
+//! Works out why valgrind left no whole profile, and which programs are missing from one that it left.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use super::valgrind::{callgrind, works};
-use super::{Ending, Options, Process};
+use super::Options;
+use super::launch::Treatment;
+use super::processes::{Ending, Image, Process, Processes};
+use super::valgrind::{DEEPEST_STACK, callgrind, works};
+use crate::model::{Unmeasured, UnmeasuredReason};
 
 /// Why a recording lacks a profile. Each message also says what to do.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,57 +47,101 @@ pub enum Failure {
     Killed(i32),
     #[error("valgrind failed before its last dump; its own messages give the cause")]
     Crashed,
-    #[error(
-        "valgrind wrote no last dump; check that the disk has room, and pass --trace-children=yes if the program ends \
-         in an exec system call"
-    )]
+    #[error("valgrind wrote no last dump; check that the disk has room, and that the program stays out of a chroot")]
     NoDump,
+    #[error(
+        "valgrind's dump of process {0} cannot be read; a function or a file may have a name that breaks its lines"
+    )]
+    Damaged(u32),
+    #[error(
+        "valgrind kept the program from starting {0}, which is setuid, setgid or has capabilities; pass \
+         --trace-children-skip={0}"
+    )]
+    Privileged(String),
+    #[error("cargo started no program to measure; pass --count-build-tools to measure cargo and the compilers")]
+    OnlyCargo,
 }
 
-/// `first` is the process that was started, if it has dumped.
-pub(super) fn diagnose(
-    options: &Options,
-    first: Option<&Process>,
-    processes: &[Process],
-    status: ExitStatus,
-    log: &str,
-) -> Option<Failure> {
-    if let Some(process) = processes.iter().find(|process| process.ending() == Ending::CutOff) {
+/// `status` is that of the first process.
+pub(super) fn diagnose(options: &Options, processes: &Processes, status: ExitStatus) -> Option<Failure> {
+    let is_cut_off = |image: &Image| image.ending() == Ending::CutOff && processes.counts(image);
+    if let Some(process) = processes.all.iter().find(|process| process.images.iter().any(is_cut_off)) {
         return Some(Failure::CutOff(process.pid));
     }
-    match first.map(Process::ending) {
-        Some(Ending::Exit) => None,
-        _ if gave_up_on_debug_information(log) => Some(Failure::DebugInformation),
-        Some(Ending::Exec) => None,
+    if let Some((_, rest)) = processes.log.split_once("Can't execute setuid/setgid/setcap executable: ") {
+        return Some(Failure::Privileged(rest.lines().next().unwrap_or_default().into()));
+    }
+    let images = processes.all.first().map_or(&[][..], |first| &first.images);
+    let Some(last) = images.last() else { return Some(Failure::Crashed) };
+    match last.ending() {
+        _ if gave_up_on_debug_information(&processes.log) => Some(Failure::DebugInformation),
+        _ if last.launch.treatment == Treatment::Unreadable => Some(Failure::DebugInformation),
+        _ if processes.is_only_cargo() && status.success() => Some(Failure::OnlyCargo),
+        _ if !processes.counts(last) => None,
+        Ending::Exit | Ending::Exec => None,
         _ if status.success() => Some(Failure::NoDump),
         _ if status.signal().is_some() => status.signal().map(Failure::Killed),
-        Some(_) => Some(Failure::Crashed),
-        None => Some(failure_to_start(options, status)),
+        _ if images.len() > 1 || !last.dumps.is_empty() => Some(Failure::Crashed),
+        _ => Some(failure_to_start(options, status)),
     }
 }
 
-/// What is missing from a recording, short of the first process's profile.
-pub(super) fn warnings(options: &Options, first: Option<&Process>, processes: &[Process], log: &str) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let Some(first) = first else { return warnings };
-    if gave_up_on_debug_information(log) {
-        if first.ending() == Ending::Exit {
-            warnings.push(format!("a child has no profile: {}", Failure::DebugInformation));
+/// The programs whose cost is missing against the user's wish. `opened` are the privileged ones that may have run.
+pub(super) fn unmeasured(options: &Options, processes: &Processes, opened: &BTreeSet<String>) -> Vec<Unmeasured> {
+    // Without instrumentation valgrind sees no call, so it dumps before no exec.
+    let sees_execs = options.value_of("--instr-atstart").is_none_or(|value| value != "no");
+    let mut all = Vec::new();
+    for Process { pid, images } in &processes.all {
+        for (place, image) in images.iter().enumerate() {
+            let is_last = place + 1 == images.len();
+            // Between a fork and an exec there is little but the cost that the parent has dumped too.
+            let is_brief = image.is_forked && image.dumps.is_empty();
+            let mut program = image.launch.program.clone();
+            let reason = match (image.launch.treatment, image.ending()) {
+                (Treatment::Foreign, _) => UnmeasuredReason::Foreign,
+                (Treatment::Unreadable, _) => UnmeasuredReason::DebugInformation,
+                _ if !processes.counts(image) => continue,
+                (_, Ending::Exec) if is_last => {
+                    let named =
+                        image.launch.privileged.iter().filter(|_| opened.is_empty() && !options.skips_programs());
+                    let candidates = Vec::from_iter(opened.iter().chain(named).map(String::as_str));
+                    program = match &candidates[..] {
+                        [] if options.skips_programs() => continue,
+                        [] => format!("what {program} started"),
+                        some => some.join(" or "),
+                    };
+                    UnmeasuredReason::Privileged
+                }
+                (_, Ending::Exit | Ending::Exec) => continue,
+                (_, Ending::Missing) if !is_last && (is_brief || !sees_execs) => continue,
+                (_, Ending::Missing) if !is_last => UnmeasuredReason::RawExec,
+                (_, Ending::Missing) if is_brief && options.skips_programs() => continue,
+                (_, Ending::Missing | Ending::CutOff) => UnmeasuredReason::Killed,
+            };
+            all.push(Unmeasured { reason, pid: u64::from(*pid), program });
         }
-    } else if first.ending() == Ending::Exec {
-        let advice = match options.traces_children() {
-            true => "the program that it started was skipped or killed",
-            false => "pass --trace-children=yes to follow it",
-        };
-        warnings.push(format!("the profile ends where the program called exec; {advice}"));
     }
-    for child in processes.iter().filter(|process| process.pid != first.pid && process.ending() == Ending::Missing) {
-        warnings.push(format!("process {} ended without a last dump, so its profile lacks the end", child.pid));
+    all
+}
+
+/// What the user chose, but may not expect.
+pub(super) fn warnings(options: &Options, processes: &Processes) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let ends_in_exec = |process: &Process| process.images.last().is_some_and(|last| last.ending() == Ending::Exec);
+    if !options.follows_exec() && processes.all.iter().any(ends_in_exec) {
+        warnings.push("with --trace-children=no, the programs that an exec started are not measured".into());
+    }
+    let large = processes.images().filter(|image| image.launch.is_too_large_for_stacks && processes.counts(image));
+    for program in BTreeSet::from_iter(large.map(|image| &image.launch.program)) {
+        warnings.push(format!(
+            "{program} has only its nearest callers, since whole stacks of so large a program can take gigabytes; \
+             --separate-callers={DEEPEST_STACK} keeps them all"
+        ));
     }
     warnings
 }
 
-fn gave_up_on_debug_information(log: &str) -> bool {
+pub(super) fn gave_up_on_debug_information(log: &str) -> bool {
     log.contains("debuginfo reader") && log.contains("Giving up")
 }
 

@@ -1,37 +1,52 @@
 //! Runs a program under callgrind, and leaves one whole profile for each of its processes.
 //!
-//! Valgrind writes into a scratch folder beside the output. Only dumps that are whole are moved out of it.
+//! Each program of the run is started through the [`launcher`], which chooses its flags. Valgrind writes into a scratch
+//! folder beside the output. Only dumps that are whole are moved out of it.
 
 mod diagnosis;
 mod dump;
+mod launch;
+pub mod launcher;
 mod notes;
 mod output;
+mod privileged;
 mod processes;
 mod program;
 mod scratch;
 mod valgrind;
+mod waiting;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 pub use diagnosis::Failure;
-use dump::{Ending, Process};
-use output::Output;
-use rustix::process::{Pid, Signal, kill_process};
+use launch::LaunchId;
+use launcher::Settings;
+use output::{Noted, Output};
+use privileged::Privileged;
+use processes::Processes;
+use program::Program;
+use rustix::process::{Resource, getrlimit};
 use scratch::Scratch;
+use serde::{Deserialize, Serialize};
+use valgrind::Valgrind;
+use waiting::Waiter;
 
+use crate::model::{RunNotes, describe_unmeasured};
+use crate::runner::Job;
 use crate::signals::Shield;
 
-/// How often the scratch folder is looked at. Valgrind needs many times as long to start after an exec.
-const POLL: Duration = Duration::from_millis(10);
 /// How long a child may outlive the program before it is taken for a daemon.
 const GRACE: Duration = Duration::from_secs(3);
+/// Lists the processes whose profiles [`finish`] need not write.
+const SAVED_FILE: &str = "saved";
 
 /// What a profile is for, which decides what callgrind collects.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Purpose {
     /// Functions, their nearest callers, lines and instructions, for report, flame, annotate and diff
     #[default]
@@ -43,17 +58,21 @@ pub enum Purpose {
 }
 
 /// What to run, and where its profile goes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
     /// The program, which inherits standard input, output and error.
     pub program: OsString,
     /// The program's arguments.
+    #[serde(skip)]
     pub arguments: Vec<OsString>,
     /// What the profile is for.
     pub purpose: Purpose,
     /// More flags for valgrind.
     pub valgrind_flags: Vec<OsString>,
+    /// Whether cargo, make and compilers count even where they only build and start another program.
+    pub counts_build_tools: bool,
     /// The first process's profile, with `.pidPID` added for the others. The default is `callgrind.out.PID`.
+    #[serde(skip)]
     pub output: Option<PathBuf>,
 }
 
@@ -68,6 +87,8 @@ pub struct Recording {
     pub failure: Option<Failure>,
     /// What else the user has to know.
     pub warnings: Vec<String>,
+    /// The names of the programs that belong to a build, and so do not count.
+    pub left_out: Vec<String>,
     /// What valgrind itself printed.
     pub log: String,
     /// The children that still run, whose profiles [`finish`] collects.
@@ -81,8 +102,8 @@ pub struct Daemons {
     pub pids: Vec<u32>,
     /// The folder that valgrind will write their dumps into.
     pub scratch: PathBuf,
-    /// The profile that theirs are named after, which [`finish`] needs as its [`Options::output`].
-    pub output: Option<PathBuf>,
+    /// The first file of the run.
+    pub first_file: PathBuf,
 }
 
 /// Why nothing could be recorded.
@@ -100,8 +121,6 @@ pub enum Error {
     NotAFile(PathBuf),
     #[error("{0} is the program or one of its inputs, and the profile would replace it; choose another -o")]
     ReplacesInput(PathBuf),
-    #[error("the folder's name is not UTF-8; choose another with -o")]
-    FolderName,
     #[error("cannot run valgrind: {0}")]
     Run(io::Error),
     #[error("cannot write {path}: {cause}")]
@@ -119,90 +138,106 @@ impl Error {
 impl Options {
     /// The file that runs, found as a shell would find it.
     pub fn program_path(&self) -> PathBuf {
-        let name = Path::new(&self.program);
-        crate::paths::find_program(name).filter(|_| name.components().count() == 1).unwrap_or_else(|| name.into())
+        Program::find(self.program.as_ref()).path
     }
 
     /// Whether whole stacks are asked of a program with so much code that they take minutes and gigabytes.
     pub fn is_costly(&self) -> bool {
-        self.purpose == Purpose::Stacks && !self.sets_callers() && program::Program::of(self).is_large()
+        self.wants_whole_stacks() && Program::find(self.program.as_ref()).is_large()
     }
 }
 
-/// Runs the program to its end. Signals are passed on to it meanwhile, so that a run that is stopped keeps its profile.
-pub fn record(options: &Options) -> Result<Recording, Error> {
-    record_with(options, |_| Ok(()))
-}
-
-/// The same, where `prepare` may give valgrind, and so the program, other streams or variables.
-pub fn record_with(
+/// Runs the program to its end. `prepare` may give it other streams or variables.
+///
+/// Under a `shield`, signals are passed on to the program, so that a run that is stopped keeps its profile.
+pub fn record(
     options: &Options,
+    shield: Option<&Shield>,
     prepare: impl FnOnce(&mut Command) -> io::Result<()>,
 ) -> Result<Recording, Error> {
-    let mut output = Output::new(options)?;
-    output.refuse_inputs()?;
-    let shield = Shield::raise().map_err(Error::Run)?;
-    let mut scratch = Scratch::create(output.folder())?;
-    let mut child = valgrind::spawn(options, &scratch, prepare)?;
-    let status = wait_for_program(&mut child, &mut scratch, &shield).map_err(Error::Run)?;
-    let running = wait_for_children(&mut scratch, &shield, Some(Instant::now() + GRACE));
-    let log = scratch.log();
-
-    let processes = scratch.finished_processes(&running).map_err(|cause| scratch.keep_after(cause))?;
-    let first = processes.iter().find(|process| process.pid == child.id());
-    let failure = diagnosis::diagnose(options, first, &processes, status, &log);
-    let mut warnings = diagnosis::warnings(options, first, &processes, &log);
-    let may_replace = status.success() && failure.is_none();
-    let name = output.choose_name(may_replace);
-    let saved = output.save(&processes, Some(child.id()), may_replace, &mut warnings);
-    let files = saved.map_err(|cause| scratch.keep_after(cause))?;
-    if first.is_some_and(|first| first.ending() != Ending::CutOff) {
-        warnings.extend(output.remove_earlier_children(&files));
-    }
-    let daemons = (!running.is_empty()).then(|| Daemons { pids: running, scratch: scratch.keep(), output: name });
-    Ok(Recording { status, files, failure, warnings, log, daemons })
-}
-
-/// Waits for the [`Daemons`] of a recording, and returns their profiles.
-pub fn finish(options: &Options, scratch: &Path) -> Result<Vec<PathBuf>, Error> {
     let output = Output::new(options)?;
-    let shield = Shield::raise().map_err(Error::Run)?;
+    output.refuse_inputs()?;
+    let privileged = options.follows_exec().then(Privileged::find);
+    let settings = Settings {
+        run: LaunchId::now().0 ^ u64::from(std::process::id()).reverse_bits(),
+        options: options.clone(),
+        valgrind: Valgrind::find(options)?,
+        privileged: privileged.as_ref().map(|found| found.paths.clone()).unwrap_or_default(),
+        open_files: getrlimit(Resource::Nofile).current,
+    };
+    let mut scratch = Scratch::create(output.folder())?;
+    let mut command = settings.first_command(&scratch.dumps()).map_err(Error::writing(output.folder()))?;
+    let job = prepare(&mut command).and_then(|()| Job::start(&mut command)).map_err(Error::Run)?;
+    let mut waiter = Waiter::new(&settings, &scratch, shield);
+    let status = waiter.program(&job).map_err(Error::Run)?;
+    let running = waiter.children(Some(Instant::now() + GRACE));
+
+    let save = || {
+        let processes = Processes::read(&scratch.dumps(), |pid| !running.contains(&pid))?;
+        let mut failure = diagnosis::diagnose(options, &processes, status);
+        let mut warnings = diagnosis::warnings(options, &processes);
+        let run = run_notes(&settings, &processes, &running, &privileged.map(|it| it.opened()).unwrap_or_default());
+        let profiles = match failure {
+            Some(Failure::OnlyCargo) => Vec::new(),
+            _ => noted_profiles(options, &processes, &scratch, &mut failure, &mut warnings)?,
+        };
+        if !profiles.is_empty() {
+            warnings.extend(describe_unmeasured(&run.unmeasured));
+        }
+        let files = output.save(&profiles, run, status.success() && failure.is_none())?;
+        warnings.extend(output.remove_earlier_files(&files));
+        let left_out = processes.left_out().into_iter().map(String::from).collect();
+        let saved = Vec::from_iter(processes.all.iter().map(|process| process.pid));
+        launch::write_json(&scratch.path().join(SAVED_FILE), &saved).map_err(Error::writing(scratch.path()))?;
+        Ok(Recording { status, files, failure, warnings, left_out, log: processes.log, daemons: None })
+    };
+    let mut recording = save().map_err(|cause| scratch.keep_after(cause))?;
+    if let Some(first_file) = recording.files.first().filter(|_| !running.is_empty()).cloned() {
+        recording.daemons = Some(Daemons { pids: running, scratch: scratch.keep(), first_file });
+    }
+    Ok(recording)
+}
+
+/// Waits for the [`Daemons`] of a recording, and adds their profiles to it.
+pub fn finish(options: &Options, scratch: &Path, first_file: &Path, shield: &Shield) -> Result<(), Error> {
+    let output = Output::new(options)?;
     let mut scratch = Scratch::reopen(scratch)?;
-    let running = wait_for_children(&mut scratch, &shield, None);
-    let processes = scratch.finished_processes(&running).map_err(|cause| scratch.keep_after(cause))?;
-    let files = output.save(&processes, None, true, &mut Vec::new()).map_err(|cause| scratch.keep_after(cause))?;
-    if !running.is_empty() {
-        scratch.keep();
-    }
-    Ok(files)
+    let save = || {
+        let settings = Settings::read(&scratch.dumps()).map_err(Error::Run)?;
+        let running = Waiter::new(&settings, &scratch, Some(shield)).children(None);
+        let saved: BTreeSet<u32> = launch::read_json(&scratch.path().join(SAVED_FILE)).map_err(Error::Run)?;
+        let processes = Processes::read(&scratch.dumps(), |pid| !running.contains(&pid) && !saved.contains(&pid))?;
+        let mut failure = None;
+        let profiles = noted_profiles(options, &processes, &scratch, &mut failure, &mut Vec::new())?;
+        match failure {
+            Some(failure) => Err(Error::Run(io::Error::other(failure))),
+            None => {
+                output.save_late(&profiles, first_file, run_notes(&settings, &processes, &running, &BTreeSet::new()))
+            }
+        }
+    };
+    save().map_err(|cause| scratch.keep_after(cause))
 }
 
-fn wait_for_program(child: &mut Child, scratch: &mut Scratch, shield: &Shield) -> io::Result<ExitStatus> {
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        // The terminal sends SIGINT and SIGQUIT to the program itself.
-        let caught = shield.take_caught();
-        for signal in [Signal::TERM, Signal::HUP].into_iter().filter(|signal| caught.contains(&signal.as_raw())) {
-            _ = kill_process(Pid::from_child(child), signal);
-        }
-        scratch.claim_dumps();
-        std::thread::sleep(POLL);
+fn run_notes(settings: &Settings, processes: &Processes, running: &[u32], opened: &BTreeSet<String>) -> RunNotes {
+    RunNotes {
+        id: settings.run,
+        running: running.iter().copied().map(u64::from).collect(),
+        unmeasured: diagnosis::unmeasured(&settings.options, processes, opened),
+        ..RunNotes::default()
     }
 }
 
-/// Returns the processes that still run at the deadline, or when a signal arrives.
-fn wait_for_children(scratch: &mut Scratch, shield: &Shield, deadline: Option<Instant>) -> Vec<u32> {
-    // The signal that stopped the program is no reason to give up on its children.
-    shield.take_caught();
-    let mut watch = processes::Watch::new(scratch.path());
-    while watch.any_running() {
-        if deadline.is_some_and(|deadline| Instant::now() >= deadline) || !shield.take_caught().is_empty() {
-            return watch.running();
-        }
-        scratch.claim_dumps();
-        std::thread::sleep(POLL);
-    }
-    Vec::new()
+/// Puts the profiles together in the scratch folder. If one is damaged there are none, and `failure` says so.
+fn noted_profiles(
+    options: &Options,
+    processes: &Processes,
+    scratch: &Scratch,
+    failure: &mut Option<Failure>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Noted>, Error> {
+    let profiles = processes.write(scratch.path(), options.combines_dumps()).map_err(Error::writing(scratch.path()))?;
+    let notes = notes::gather(&profiles, options.purpose, warnings);
+    let notes = notes.inspect_err(|&pid| *failure = Some(Failure::Damaged(pid)));
+    Ok(profiles.into_iter().zip(notes.unwrap_or_default()).collect())
 }

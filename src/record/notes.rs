@@ -1,18 +1,18 @@
-//! Puts into each profile what its binaries and sources say, so that it gives the same answers without them.
+//! Gathers what the binaries and sources say about each profile, so that it gives the same answers without them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::Purpose;
 use crate::binary::dwarf::{DebugObject, InlineMap, OutsideText, SourcePaths};
-use crate::callgrind::{Footprint, ObjectFootprint, write_notes};
+use crate::callgrind::{Footprint, ObjectFootprint};
 use crate::model::{AddressName, DebugInfo, InlineTable, SourceDigest};
 use crate::profile::names_in_perf_map;
 use crate::symbol::Origin;
+use crate::text::file_path;
 
 /// A larger source file was generated, and nobody edits it by the line.
 const LARGEST_SOURCE: u64 = 4 << 20;
@@ -23,37 +23,37 @@ const NO_OBJECT: &str = "???";
 pub(super) struct Written {
     pub path: PathBuf,
     pub pid: u32,
+    /// What follows the process's name in that of the file, where each dump gets a file.
+    pub suffix: String,
     /// When its process started, as nearly as that is known.
     pub started: SystemTime,
 }
 
-/// Adds the notes, and returns a warning for each thing that went wrong. No profile is harmed by that.
-pub(super) fn add_notes(profiles: &[Written], purpose: Purpose) -> Vec<String> {
-    let mut all = Vec::from_iter(profiles.iter().map(Notes::new));
+/// The notes for each profile, or the process of the first profile that cannot be read.
+pub(super) fn gather(
+    profiles: &[Written],
+    purpose: Purpose,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<DebugInfo>, u32> {
+    let mut all =
+        profiles.iter().map(|profile| Notes::new(profile).ok_or(profile.pid)).collect::<Result<Vec<_>, _>>()?;
     // Each object is read once, however many processes ran it.
     for path in BTreeSet::from_iter(all.iter().flat_map(|notes| notes.objects.keys().cloned())) {
         add_object(&path, &mut all);
     }
-    let mut warnings = BTreeSet::new();
-    for (profile, mut notes) in profiles.iter().zip(all) {
+    for (profile, notes) in profiles.iter().zip(&mut all) {
         // The optimisers take every name in a profile for that of a symbol.
         if purpose == Purpose::Layout {
             notes.names.clear();
         } else if let Err(error) = notes.add_jit_names(profile) {
-            warnings.insert(error.to_string());
-        }
-        let info = notes.finish();
-        if info != DebugInfo::default()
-            && let Err(error) = insert(&profile.path, &info)
-        {
-            warnings.insert(format!("a profile is whole, but lacks its inlined functions: {error}"));
+            warnings.push(error.to_string());
         }
     }
-    warnings.into_iter().collect()
+    Ok(all.into_iter().map(Notes::finish).collect())
 }
 
 fn add_object(path: &str, all: &mut [Notes]) {
-    let (Ok(file), Some(built)) = (DebugObject::open(path.as_ref()), modified(path.as_ref())) else { return };
+    let (Ok(file), Some(built)) = (DebugObject::open(&file_path(path)), modified(&file_path(path))) else { return };
     // An object that was replaced since a process started is not the one that it ran.
     let users = all.iter_mut().filter(|notes| built <= notes.started);
     let users = Vec::from_iter(users.filter_map(|notes| {
@@ -106,16 +106,16 @@ struct Notes {
 }
 
 impl Notes {
-    fn new(profile: &Written) -> Self {
-        let mut objects = File::open(&profile.path).ok().and_then(Footprint::read).unwrap_or_default().objects;
-        Self {
+    fn new(profile: &Written) -> Option<Self> {
+        let mut objects = Footprint::read(File::open(&profile.path).ok()?)?.objects;
+        Some(Self {
             started: profile.started,
             outside: objects.remove(NO_OBJECT).unwrap_or_default(),
             objects,
             tables: Vec::new(),
             names: BTreeMap::new(),
             sources: BTreeMap::new(),
-        }
+        })
     }
 
     fn add_names(&mut self, file: &DebugObject, ran: &ObjectFootprint, outside: &OutsideText) {
@@ -162,28 +162,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 
 /// `None` unless the file is the user's own, and is as it was when its object was `built`.
 fn digest(path: &str, built: SystemTime) -> Option<SourceDigest> {
-    let file = (Origin::of_file(path) == Some(Origin::Own)).then(|| fs::metadata(path).ok())??;
+    let file = (Origin::of_file(path) == Some(Origin::Own)).then(|| fs::metadata(file_path(path)).ok())??;
     let is_usable = file.is_file() && file.len() <= LARGEST_SOURCE && file.modified().ok()? <= built;
-    Some(SourceDigest::of(path, &is_usable.then(|| crate::text::read(path.as_ref()).ok())??))
-}
-
-/// Writes a copy with the notes after the `pid:` line. The profile is replaced only once that copy is whole.
-fn insert(path: &Path, info: &DebugInfo) -> io::Result<()> {
-    let mut profile = BufReader::new(File::open(path)?);
-    let copy = tempfile::NamedTempFile::new_in(crate::paths::folder_of(path))?;
-    copy.as_file().set_permissions(profile.get_ref().metadata()?.permissions())?;
-    let (mut out, mut line) = (BufWriter::new(copy.as_file()), Vec::new());
-    while !line.starts_with(b"pid:") {
-        line.clear();
-        if profile.read_until(b'\n', &mut line)? == 0 {
-            return Err(io::Error::other("it has no `pid:` line"));
-        }
-        out.write_all(&line)?;
-    }
-    write_notes(info, &mut out)?;
-    io::copy(&mut profile, &mut out)?;
-    out.flush()?;
-    drop(out);
-    copy.persist(path)?;
-    Ok(())
+    Some(SourceDigest::of(path, &is_usable.then(|| crate::text::read(&file_path(path)).ok())??))
 }

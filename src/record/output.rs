@@ -1,15 +1,23 @@
 //! Gives each profile its name, and replaces only what may be replaced.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::notes::{Written, add_notes};
-use super::{Ending, Error, Options, Process, scratch};
+use super::notes::Written;
+use super::{Error, Options, scratch};
+use crate::callgrind::{Head, copy_with_notes};
+use crate::model::{DebugInfo, RunFile, RunNotes};
 use crate::paths::{FileId, Target, folder_of};
+
+/// A profile, and what its binaries and sources say.
+pub(super) type Noted = (Written, DebugInfo);
 
 pub(super) struct Output<'a> {
     options: &'a Options,
@@ -40,53 +48,54 @@ impl<'a> Output<'a> {
         self.path.as_deref().map_or(Path::new("."), folder_of)
     }
 
-    /// Settles the first process's file after the run, and returns it. The children are named after it, so those
-    /// of a failed run do not pass for the children of the profile that was kept.
-    pub fn choose_name(&mut self, may_replace: bool) -> Option<PathBuf> {
-        self.path = self.path.take().map(|path| self.vacant(path, may_replace));
-        self.path.clone()
+    /// Gives the profiles of a run their places, and returns those. The first profile lists the others.
+    pub fn save(&self, profiles: &[Noted], mut run: RunNotes, may_replace: bool) -> Result<Vec<PathBuf>, Error> {
+        let Some(((first, first_info), others)) = profiles.split_first() else { return Ok(Vec::new()) };
+        // The others are named after it, so those of a failed run do not pass for part of the profile that was kept.
+        let path = self.vacant(self.path.clone().unwrap_or_else(|| default_name(first.pid)), may_replace);
+        let mut files = self.save_others(others, (&path, Some(first.pid)), &mut run)?;
+        install(&first.path, &run, first_info, &path)?;
+        files.insert(0, path);
+        Ok(files)
     }
 
-    /// Moves the whole profiles to their places, and returns those. `first` is the process that was started.
-    pub fn save(
+    /// Adds the profiles of processes that ended late to the run that starts with `first`.
+    pub fn save_late(&self, profiles: &[Noted], first: &Path, late: RunNotes) -> Result<(), Error> {
+        let mut run = match Head::of(first) {
+            Head::Run(run) if run.id == late.id => run,
+            // A later recording has replaced the run, or the user has moved it. No list leads to these files then.
+            _ => return self.save_others(profiles, (first, None), &mut { late }).map(drop),
+        };
+        self.save_others(profiles, (first, None), &mut run)?;
+        run.running = late.running;
+        run.unmeasured.extend(late.unmeasured);
+        install(first, &run, &DebugInfo::default(), first)
+    }
+
+    fn save_others(
         &self,
-        processes: &[Process],
-        first: Option<u32>,
-        may_replace: bool,
-        warnings: &mut Vec<String>,
+        profiles: &[Noted],
+        (first, first_pid): (&Path, Option<u32>),
+        run: &mut RunNotes,
     ) -> Result<Vec<PathBuf>, Error> {
-        let mut whole = Vec::from_iter(processes.iter().filter(|process| process.ending() != Ending::CutOff));
-        whole.sort_by_key(|process| Some(process.pid) != first);
-        let base = &self.path;
-        let (mut profiles, mut names) = (Vec::new(), Vec::new());
-        for process in whole {
-            let path = match base {
-                Some(base) if Some(process.pid) == first => base.clone(),
-                Some(base) => with_suffix(base, &format!(".pid{}", process.pid)),
-                None => format!("callgrind.out.{}", process.pid).into(),
-            };
-            let moves = match self.options.combines_dumps() {
-                true => vec![(process.combine().map_err(Error::writing(&path))?, path)],
-                false => separate_files(process, &path),
-            };
-            let started = process.started();
-            for (path, name) in moves {
-                profiles.push(Written { path, pid: process.pid, started });
-                names.push(name);
-            }
-        }
-        warnings.extend(add_notes(&profiles, self.options.purpose));
         let mut files = Vec::new();
-        for (written, path) in profiles.iter().zip(names) {
-            let path = self.vacant(path, may_replace || base.is_some());
-            fs::rename(&written.path, &path).map_err(Error::writing(&path))?;
+        for (profile, info) in profiles {
+            let process = match &self.path {
+                _ if first_pid == Some(profile.pid) => first.into(),
+                Some(_) => with_suffix(first, &format!(".pid{}", profile.pid)),
+                None => default_name(profile.pid),
+            };
+            let mut path = with_suffix(&process, &profile.suffix);
+            // The user did not choose this name, so no file of theirs is given up for it.
+            while self.is_input(&path) || path.exists() && !is_profile(&path) {
+                path = with_suffix(&path, ".profile");
+            }
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            run.others.push(RunFile { pid: profile.pid.into(), name });
+            let notes = RunNotes { id: run.id, number: run.others.len(), ..RunNotes::default() };
+            install(&profile.path, &notes, info, &path)?;
             files.push(path);
         }
-        // The newest profile is the one that other commands read by default, and that should not be a child's.
-        if let Some(path) = files.first() {
-            _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-        }
-        processes.iter().for_each(Process::remove_dumps);
         Ok(files)
     }
 
@@ -100,18 +109,35 @@ impl<'a> Output<'a> {
         if self.is_input(&path) { self.vacant(path, true) } else { path }
     }
 
-    /// Removes the children of the profile that was replaced, which would be added to the new one. Says so if it does.
-    pub fn remove_earlier_children(&self, new_files: &[PathBuf]) -> Option<String> {
-        let start = format!("{}.pid", self.path.as_ref()?.file_name()?.to_string_lossy());
-        let is_new = |path: &Path| new_files.iter().any(|new| new.file_name() == path.file_name());
+    /// Removes the other files of the run that `new_files` replace. Says so if it does.
+    pub fn remove_earlier_files(&self, new_files: &[PathBuf]) -> Option<String> {
+        let first = new_files.first().filter(|_| self.path.is_some())?.file_name()?.to_string_lossy();
+        let new_names = BTreeSet::from_iter(new_files.iter().map(|file| file.file_name()));
+        let old_files =
+            Vec::from_iter(scratch::files(self.folder()).filter(|(_, it)| !new_names.contains(&it.file_name())));
+        let is_number =
+            |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit() || b".-".contains(&it));
+        // The first file of an earlier run may live on under another name, as after `mv new.out old.out`.
+        let kept_runs = LazyCell::new(|| {
+            BTreeSet::from_iter(old_files.iter().filter_map(|(_, path)| match Head::of(path) {
+                Head::Run(run) if run.number == 0 => Some(run.id),
+                _ => None,
+            }))
+        });
         let mut removed = 0;
-        for (name, path) in scratch::files(self.folder()) {
-            let is_child = name.strip_prefix(&start).and_then(super::dump::DumpName::parse).is_some();
-            if is_child && !is_new(&path) && is_profile(&path) && !self.is_input(&path) {
+        for (name, path) in &old_files {
+            let Some(suffix) = name.strip_prefix(&*first) else { continue };
+            let is_child = suffix.strip_prefix(".pid").is_some_and(is_number);
+            let is_stale = (is_child || is_number(suffix))
+                && match Head::of(path) {
+                    Head::Run(run) => !kept_runs.contains(&run.id),
+                    Head::OnlyDebugInfo | Head::Plain => is_child && is_profile(path),
+                };
+            if is_stale && !self.is_input(path) {
                 removed += usize::from(fs::remove_file(path).is_ok());
             }
         }
-        (removed > 0).then(|| format!("the earlier profile was replaced with its children: removed {removed} {start}*"))
+        (removed > 0).then(|| format!("the earlier {first} was replaced with its other files: removed {removed}"))
     }
 
     /// Whether the file is the program, its standard input, or named by one of its arguments.
@@ -135,20 +161,24 @@ fn embedded_names(argument: &[u8]) -> impl Iterator<Item = &[u8]> {
     value.chain(attached).chain(words)
 }
 
-/// Names each dump as valgrind would, but counts on after an exec.
-fn separate_files(process: &Process, path: &Path) -> Vec<(PathBuf, PathBuf)> {
-    let mut moves = Vec::new();
-    let parts = process.dumps.chunk_by(|a, b| a.name.part == b.name.part && a.name.thread < b.name.thread);
-    let mut number = 0;
-    for threads in parts {
-        number = threads[0].name.part.unwrap_or(0).max(number + 1);
-        for dump in threads {
-            let part = dump.name.part.map(|_| format!(".{number}")).unwrap_or_default();
-            let thread = dump.name.thread.map(|thread| format!("-{thread:02}")).unwrap_or_default();
-            moves.push((dump.path.clone(), with_suffix(path, &(part + &thread))));
-        }
-    }
-    moves
+/// Copies a profile to its place, with its notes. Like valgrind's own files, it is for its owner alone.
+fn install(profile: &Path, run: &RunNotes, info: &DebugInfo, path: &Path) -> Result<(), Error> {
+    let copy = || {
+        let copy = crate::signals::temporary_file(folder_of(path))?;
+        _ = copy.as_file().set_permissions(Permissions::from_mode(0o600));
+        let mut out = BufWriter::new(copy.as_file());
+        copy_with_notes(BufReader::new(File::open(profile)?), run, info, &mut out)?;
+        out.flush()?;
+        drop(out);
+        // The newest profile is the one that other commands read by default, and a file system's own clock is coarse.
+        _ = copy.as_file().set_modified(SystemTime::now());
+        copy.persist(path).map(drop).map_err(io::Error::from)
+    };
+    copy().map_err(Error::writing(path))
+}
+
+fn default_name(pid: u32) -> PathBuf {
+    format!("callgrind.out.{pid}").into()
 }
 
 fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

@@ -1,37 +1,37 @@
 //! The folder that valgrind writes into.
 //!
-//! Valgrind names a dump `PID[.PART][-THREAD]`, and counts parts from 1 again after an exec. Each dump is
-//! therefore claimed as soon as it appears: it moves to `claimed/SEQUENCE_NAME`, where valgrind cannot
-//! overwrite it. Valgrind can go on writing a file that has moved.
+//! A worker may change its user, so the inner folder is open to all. The outer one is ours alone. The recorded
+//! processes reach the inner one through a descriptor that they inherit, and no other process can.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{Mode, OFlags, inotify};
+
 use super::Error;
-use super::dump::{Dump, DumpName, Process};
+use super::dump::DumpName;
 
 const PREFIX: &str = ".regrind";
-const CLAIMED: &str = "claimed";
+const DUMPS: &str = "dumps";
 
 pub(super) struct Scratch {
     path: PathBuf,
-    /// The sequence number of the next dump that is claimed.
-    next: u64,
     is_kept: bool,
 }
 
 impl Scratch {
-    /// The subfolder for valgrind's messages.
-    pub const LOGS: &str = "logs";
-
     pub fn create(parent: &Path) -> Result<Self, Error> {
         let create = || {
-            let path = tempfile::Builder::new().prefix(PREFIX).tempdir_in(std::path::absolute(parent)?)?.keep();
-            let scratch = Self { path, next: 0, is_kept: false };
-            fs::create_dir(scratch.path.join(CLAIMED))?;
-            fs::create_dir(scratch.path.join(Self::LOGS))?;
-            Ok(scratch)
+            let mut builder = tempfile::Builder::new();
+            builder.prefix(PREFIX).permissions(Permissions::from_mode(0o700));
+            let scratch = Self { path: builder.tempdir_in(std::path::absolute(parent)?)?.keep(), is_kept: false };
+            fs::create_dir(scratch.dumps())?;
+            // A file system without owners, such as FAT, has no other users to let in.
+            _ = fs::set_permissions(scratch.dumps(), Permissions::from_mode(0o1777));
+            Ok(scratch.shared_with_workers())
         };
         create().map_err(Error::writing(parent))
     }
@@ -39,16 +39,49 @@ impl Scratch {
     /// Takes over a folder that was kept. Any other is refused, since the folder is removed in the end.
     pub fn reopen(path: &Path) -> Result<Self, Error> {
         let has_prefix = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX));
-        if !has_prefix || !path.join(CLAIMED).is_dir() {
-            return Err(Error::writing(path)(std::io::Error::other("it is not the folder of a recording")));
+        if !has_prefix || !path.join(DUMPS).is_dir() {
+            return Err(Error::writing(path)(io::Error::other("it is not the folder of a recording")));
         }
-        let mut scratch = Self { path: path.into(), next: 0, is_kept: false };
-        scratch.next = scratch.claimed().keys().next_back().map_or(0, |last| last + 1);
-        Ok(scratch)
+        Ok(Self { path: path.into(), is_kept: false }.shared_with_workers())
     }
 
+    /// Valgrind makes the file for a process's last dump early, and for its user at that time alone.
+    fn shared_with_workers(self) -> Self {
+        let folder = self.dumps();
+        let watch = || {
+            let events = inotify::init(inotify::CreateFlags::CLOEXEC)?;
+            inotify::add_watch(&events, &folder, inotify::WatchFlags::CREATE).map(|_| events)
+        };
+        if let Ok(events) = watch() {
+            std::thread::spawn(move || {
+                let mut buffer = [MaybeUninit::uninit(); 4096];
+                let mut events = inotify::Reader::new(events, &mut buffer);
+                loop {
+                    match events.next().map(|event| event.file_name().map(|name| name.to_string_lossy().into_owned())) {
+                        Ok(Some(name)) if DumpName::parse(&name).is_some() => _ = share(&folder.join(name)),
+                        Ok(Some(_)) | Err(rustix::io::Errno::INTR) => {}
+                        // The folder is gone.
+                        Ok(None) | Err(_) => return,
+                    }
+                }
+            });
+        }
+        self
+    }
+
+    /// The outer folder.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The inner folder.
+    pub fn dumps(&self) -> PathBuf {
+        self.path.join(DUMPS)
+    }
+
+    /// How much valgrind has written so far.
+    pub fn bytes_written(&self) -> u64 {
+        files(&self.dumps()).filter_map(|(_, path)| path.metadata().ok()).map(|file| file.len()).sum()
     }
 
     /// Leaves the folder in place, and returns its path.
@@ -60,51 +93,6 @@ impl Scratch {
     pub fn keep_after(&mut self, cause: Error) -> Error {
         Error::Collect { scratch: self.keep(), cause: cause.into() }
     }
-
-    /// Claims the dumps of running processes that an exec would overwrite.
-    pub fn claim_dumps(&mut self) {
-        self.claim(|name, _| name.part.is_some());
-    }
-
-    fn claim(&mut self, is_wanted: impl Fn(DumpName, &Path) -> bool) {
-        let dumps = files(&self.path).filter_map(|(name, path)| Some((DumpName::parse(&name)?, name, path)));
-        let mut dumps = Vec::from_iter(dumps.filter(|(dump, _, path)| is_wanted(*dump, path)));
-        dumps.sort_by_cached_key(|(dump, _, path)| {
-            let written = path.metadata().and_then(|file| file.modified()).ok();
-            (dump.part.is_none(), dump.part.and(written), dump.part, dump.thread)
-        });
-        for (_, name, path) in dumps {
-            // A dump that cannot move now is tried again at the next call.
-            _ = fs::rename(path, self.path.join(CLAIMED).join(format!("{}_{name}", self.next)));
-            self.next += 1;
-        }
-    }
-
-    fn claimed(&self) -> BTreeMap<u64, (DumpName, PathBuf)> {
-        let dumps = files(&self.path.join(CLAIMED)).filter_map(|(name, path)| {
-            let (sequence, name) = name.split_once('_')?;
-            Some((sequence.parse().ok()?, (DumpName::parse(name)?, path)))
-        });
-        dumps.collect()
-    }
-
-    /// The processes that have dumped and are no longer `running`.
-    pub fn finished_processes(&mut self, running: &[u32]) -> Result<Vec<Process>, Error> {
-        // Valgrind makes the file `PID` at the start, and it stays empty if the last dump goes elsewhere.
-        let has_bytes = |path: &Path| path.metadata().is_ok_and(|file| file.len() > 0);
-        self.claim(|name, path| !running.contains(&name.pid) && (name.part.is_some() || has_bytes(path)));
-        let mut processes = BTreeMap::<u32, Vec<Dump>>::new();
-        for (name, path) in self.claimed().into_values().filter(|(name, _)| !running.contains(&name.pid)) {
-            processes.entry(name.pid).or_default().push(Dump::open(&path, name).map_err(Error::writing(&path))?);
-        }
-        Ok(processes.into_iter().map(|(pid, dumps)| Process { pid, dumps }).collect())
-    }
-
-    /// What valgrind has printed so far, for all processes.
-    pub fn log(&self) -> String {
-        let logs = BTreeMap::from_iter(files(&self.path.join(Self::LOGS)));
-        logs.values().filter_map(|path| crate::text::read(path).ok()).collect()
-    }
 }
 
 impl Drop for Scratch {
@@ -115,8 +103,19 @@ impl Drop for Scratch {
     }
 }
 
-/// The name and the path of each entry of a folder.
+/// Lets every user of the inner folder write a file in it. A link could lead anywhere, so none is followed.
+fn share(path: &Path) -> io::Result<()> {
+    let file =
+        File::from(rustix::fs::open(path, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?);
+    match file.metadata()? {
+        it if it.is_file() && it.nlink() == 1 => file.set_permissions(Permissions::from_mode(0o666)),
+        _ => Ok(()),
+    }
+}
+
+/// The name and the path of each regular file of a folder.
 pub(super) fn files(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
+    let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+    files.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
 }

@@ -1,18 +1,48 @@
 //! Valgrind's command line.
 
-use std::io::ErrorKind;
-use std::process::{Child, Command, Stdio};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use serde::{Deserialize, Serialize};
+
+use super::launch::{Launch, Treatment};
+use super::launcher::Settings;
 use super::program::Program;
-use super::{Error, Options, Purpose, Scratch};
+use super::{Error, Options, Purpose, privileged};
 use crate::profile::{EXEC_FUNCTIONS, FORK_FUNCTIONS};
+use crate::runner;
 
 /// Only CodSpeed's valgrind has these.
-const WHOLE_STACKS: &[&str] = &["--separate-callers=all", "--pop-on-jump"];
+const WHOLE_STACKS: [&str; 2] = ["--separate-callers=all", "--pop-on-jump"];
 /// Stock valgrind needs a limit on the callers. Hardly a stack is this deep, since direct recursion does not count.
-const DEEPEST_STACK: u32 = 400;
+pub(super) const DEEPEST_STACK: u32 = 400;
 /// With one of these, the user wants valgrind's messages at once, or elsewhere.
 const LOG_FLAGS: [&str; 5] = ["--log-", "--xml", "--vgdb", "--verbose", "-v"];
+/// What the file of a process's messages ends in.
+pub(super) const LOG_ENDING: &str = ".log";
+
+/// The valgrind that is installed.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Valgrind {
+    pub command: PathBuf,
+    /// What it would run itself at an exec. Debian's command is a script that sets some variables, and then runs this.
+    pub launcher: PathBuf,
+    has_whole_stacks: bool,
+}
+
+impl Valgrind {
+    pub fn find(options: &Options) -> Result<Self, Error> {
+        if options.flags().any(|flag| flag.starts_with("--callgrind-out-file")) {
+            return Err(Error::OutFileFlag);
+        }
+        let command = crate::paths::find_program("valgrind").ok_or(Error::NoValgrind)?;
+        let command = std::path::absolute(command).map_err(Error::Run)?;
+        let launcher = Some(command.with_extension("bin")).filter(|path| path.is_file()).unwrap_or(command.clone());
+        let has_whole_stacks = options.purpose == Purpose::Stacks && works(callgrind().args(WHOLE_STACKS));
+        Ok(Self { command, launcher, has_whole_stacks })
+    }
+}
 
 pub(super) fn callgrind() -> Command {
     let mut command = Command::new("valgrind");
@@ -22,66 +52,70 @@ pub(super) fn callgrind() -> Command {
 
 /// Whether valgrind can profile a program that does nothing, with the flags given so far.
 pub(super) fn works(command: &mut Command) -> bool {
-    command.args(["--callgrind-out-file=/dev/null", "--combine-dumps=yes", "/bin/sh", "-c", ":"]).stdin(Stdio::null());
-    command.output().is_ok_and(|output| output.status.success())
+    command.args(["--callgrind-out-file=/dev/null", "--combine-dumps=yes", "/bin/sh", "-c", ":"]);
+    runner::output(command).is_ok_and(|output| output.status.success())
 }
 
-pub(super) fn spawn(
-    options: &Options,
-    scratch: &Scratch,
-    prepare: impl FnOnce(&mut Command) -> std::io::Result<()>,
-) -> Result<Child, Error> {
-    if options.flags().any(|flag| flag.starts_with("--callgrind-out-file")) {
-        return Err(Error::OutFileFlag);
-    }
-    let folder = scratch.path().to_str().ok_or(Error::FolderName)?.replace('%', "%%");
-    let mut command = callgrind();
-    command.args(options.purpose_flags());
-    // A child inherits the costs that were not dumped before its fork, and an exec discards them.
-    for function in FORK_FUNCTIONS.iter().chain(&EXEC_FUNCTIONS) {
-        command.arg(format!("--dump-before={function}"));
-    }
-    if !options.all_flags().any(|flag| LOG_FLAGS.iter().any(|start| flag.starts_with(start))) {
-        command.arg(format!("--log-file={folder}/{}/%p", Scratch::LOGS));
-    }
-    command.args(&options.valgrind_flags);
-    // Valgrind empties a combined file at each exec, so dumps are combined afterwards.
-    command.args(["--combine-dumps=no", &format!("--callgrind-out-file={folder}/%p")]);
-    command.arg("--").arg(&options.program).args(&options.arguments);
-    prepare(&mut command).map_err(Error::Run)?;
-    command.spawn().map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Error::NoValgrind,
-        _ => Error::Run(error),
-    })
-}
-
-impl Options {
-    fn purpose_flags(&self) -> Vec<String> {
-        let (mut flags, mut callers) = (Vec::new(), None);
-        match self.purpose {
-            Purpose::Analysis => {
-                flags.extend(["--dump-instr=yes", "--collect-jumps=yes"]);
-                callers = (!self.sets_callers()).then(|| Program::of(self).callers());
+impl Settings {
+    /// The flags for one program. Its files in `folder` are named after its launch, so an exec overwrites none.
+    pub fn flags(&self, launch: &Launch, program: &Program, folder: &Path) -> Vec<OsString> {
+        let files = format!("{}/{}_%p", folder.display(), launch.id.0);
+        let log_flag = format!("--log-file={files}{LOG_ENDING}");
+        let mut flags = Vec::<OsString>::new();
+        if launch.treatment == Treatment::Followed {
+            flags.extend(["--command-line-only=yes", "--tool=none", "--quiet", "--vgdb=no", &log_flag].map(Into::into));
+        } else {
+            flags.extend(["--tool=callgrind", "--quiet"].map(Into::into));
+            flags.extend(self.purpose_flags(launch, program).into_iter().map(Into::into));
+            // A child inherits the costs that were not dumped before its fork, and an exec discards them.
+            let functions = FORK_FUNCTIONS.iter().chain(&EXEC_FUNCTIONS);
+            flags.extend(functions.map(|function| format!("--dump-before={function}").into()));
+            if !self.options.all_flags().any(|flag| LOG_FLAGS.iter().any(|start| flag.starts_with(start))) {
+                flags.push(log_flag.into());
             }
+            flags.extend(self.options.valgrind_flags.iter().cloned());
+            // The dumps are combined afterwards, when it is known that each is whole.
+            flags.extend(["--combine-dumps=no".into(), format!("--callgrind-out-file={files}").into()]);
+        }
+        flags.extend(self.exec_flags(launch).into_iter().map(Into::into));
+        flags
+    }
+
+    fn purpose_flags(&self, launch: &Launch, program: &Program) -> Vec<String> {
+        let (mut flags, mut callers) = (Vec::new(), None);
+        match self.options.purpose {
             Purpose::Layout => flags.extend(["--dump-instr=yes", "--collect-jumps=yes", "--demangle=no"]),
-            Purpose::Stacks => {
-                match works(callgrind().args(WHOLE_STACKS)) {
+            Purpose::Stacks if !launch.is_too_large_for_stacks => {
+                match self.valgrind.has_whole_stacks {
                     true => flags.extend(WHOLE_STACKS),
-                    false => callers = (!self.sets_callers()).then_some(DEEPEST_STACK),
+                    false => callers = Some(DEEPEST_STACK),
                 }
                 // This spells each caller as a number. The nearest callers do without, as callgrind_annotate needs.
                 flags.push("--compress-mangled=yes");
-                flags.extend(Program::of(self).affords_addresses_in_stacks().then_some("--dump-instr=yes"));
+                flags.extend(program.affords_addresses_in_stacks().then_some("--dump-instr=yes"));
+            }
+            Purpose::Analysis | Purpose::Stacks => {
+                flags.extend(["--dump-instr=yes", "--collect-jumps=yes"]);
+                callers = Some(program.callers());
             }
         }
-        let callers = callers.map(|callers| format!("--separate-callers={callers}"));
-        flags.into_iter().map(String::from).chain(callers).collect()
+        let callers = callers.filter(|_| self.options.value_of("--separate-callers").is_none());
+        flags.into_iter().map(String::from).chain(callers.map(|it| format!("--separate-callers={it}"))).collect()
     }
 
-    pub(super) fn sets_callers(&self) -> bool {
-        self.all_flags().any(|flag| flag.starts_with("--separate-callers="))
+    /// Which of the programs that it starts are followed. Only the last list of those to skip counts.
+    fn exec_flags(&self, launch: &Launch) -> Vec<String> {
+        if !self.options.follows_exec() {
+            return Vec::new();
+        }
+        let privileged = self.privileged.iter().chain(&launch.privileged).map(|path| privileged::pattern(path));
+        let skipped = Vec::from_iter(self.options.value_of("--trace-children-skip").into_iter().chain(privileged));
+        let skipped = (!skipped.is_empty()).then(|| format!("--trace-children-skip={}", skipped.join(",")));
+        ["--trace-children=yes".into()].into_iter().chain(skipped).collect()
     }
+}
 
+impl Options {
     fn flags(&self) -> impl Iterator<Item = String> {
         self.valgrind_flags.iter().map(|flag| flag.to_string_lossy().into_owned())
     }
@@ -92,12 +126,25 @@ impl Options {
         Vec::from_iter(variable.split_whitespace().map(String::from)).into_iter().chain(self.flags())
     }
 
+    /// The value that the user gave a flag last.
+    pub(super) fn value_of(&self, name: &str) -> Option<String> {
+        self.all_flags().filter_map(|flag| Some(flag.strip_prefix(name)?.strip_prefix('=')?.into())).last()
+    }
+
+    pub(super) fn wants_whole_stacks(&self) -> bool {
+        self.purpose == Purpose::Stacks && self.value_of("--separate-callers").is_none()
+    }
+
     pub(super) fn combines_dumps(&self) -> bool {
         self.flags().filter(|flag| flag.starts_with("--combine-dumps=")).last().is_none_or(|flag| flag.ends_with("yes"))
     }
 
-    pub(super) fn traces_children(&self) -> bool {
-        let flag = self.all_flags().filter(|flag| flag.starts_with("--trace-children=")).last();
-        flag.is_some_and(|flag| flag.ends_with("yes"))
+    pub(super) fn follows_exec(&self) -> bool {
+        self.value_of("--trace-children").is_none_or(|value| value != "no")
+    }
+
+    /// Whether the user has left some programs out.
+    pub(super) fn skips_programs(&self) -> bool {
+        !self.follows_exec() || self.all_flags().any(|flag| flag.starts_with("--trace-children-skip"))
     }
 }

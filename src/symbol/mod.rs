@@ -10,6 +10,7 @@ mod path;
 mod pattern;
 mod qualified;
 mod respelling;
+mod role;
 #[cfg(feature = "pictures")]
 mod shorten;
 #[cfg(feature = "causes")]
@@ -22,10 +23,12 @@ pub(crate) use demangle::{PLT_SUFFIX, is_address, is_mangled, is_placeholder};
 pub use label::label;
 pub(crate) use normalize::normalized_name;
 pub use origin::Origin;
+pub(crate) use origin::is_shared_library;
 pub(crate) use path::{base_name, normalized_file_name};
 pub use pattern::Pattern;
 pub(crate) use qualified::{bare_name, is_standard_namespace, owner, untemplated};
 pub(crate) use respelling::pair_respellings;
+pub(crate) use role::Role;
 #[cfg(feature = "pictures")]
 pub(crate) use shorten::shorten;
 #[cfg(feature = "causes")]

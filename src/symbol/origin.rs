@@ -118,7 +118,7 @@ impl Origin {
     /// Judges an executable or a library by its path. An executable is the user's own, wherever it is installed.
     pub fn of_object(path: &str) -> Self {
         let name = base_name(path);
-        let is_shared = name.ends_with(".so") || name.contains(".so.");
+        let is_shared = is_shared_library(path);
         let stem = name.split(['.', '-']).next().unwrap_or(name);
         if is_shared && (RUNTIME_LIBRARIES.contains(&stem) || stem.starts_with("vgpreload")) {
             Self::System
@@ -132,4 +132,9 @@ impl Origin {
 
 fn is_installed(path: &str) -> bool {
     INSTALLED_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
+pub(crate) fn is_shared_library(path: &str) -> bool {
+    let name = base_name(path);
+    name.ends_with(".so") || name.contains(".so.")
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use addr2line::gimli::{Dwarf, DwarfSections, SectionId};
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ReadCache, ReadRef};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
 
 use super::{Bytes, bytes, sections_of};
 use crate::binary::elf::executable_bytes;
@@ -94,6 +94,17 @@ impl DebugObject {
     /// The size of its machine code.
     pub fn code_bytes(&self) -> u64 {
         self.object.parse().map_or(0, |file| executable_bytes(&file))
+    }
+
+    /// Whether it has the forms of DWARF 5 that clang writes, and that valgrind reads only since version 3.20.
+    pub fn has_indexed_dwarf(&self) -> bool {
+        self.debug_file().parse().is_some_and(|file| file.section_by_name(".debug_str_offsets").is_some())
+    }
+
+    /// Whether it was built with a sanitizer that claims the address space which valgrind needs.
+    pub fn has_sanitizer(&self) -> bool {
+        let is_sanitizer = |name| matches!(name, "__asan_init" | "__tsan_init" | "__msan_init");
+        self.object.parse().is_some_and(|file| file.dynamic_symbols().any(|it| it.name().is_ok_and(is_sanitizer)))
     }
 
     /// The dynamic loader, unless it is a static executable or a library.

@@ -14,7 +14,7 @@ mod optimize;
 mod order;
 mod pack;
 mod parts;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod record;
 mod report;
 mod trim;
@@ -28,7 +28,7 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
-    #[cfg(unix)]
+    #[cfg(target_os = "linux")]
     Record(record::Record),
     Parts(parts::Parts),
     Report(report::Report),
@@ -53,7 +53,7 @@ pub enum Command {
 /// The process's arguments, as clap has to see them.
 pub fn arguments() -> Vec<OsString> {
     let arguments = std::env::args_os().collect();
-    #[cfg(unix)]
+    #[cfg(target_os = "linux")]
     let arguments = record::mark_valgrind_flags(arguments);
     arguments
 }
@@ -61,7 +61,7 @@ pub fn arguments() -> Vec<OsString> {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            #[cfg(unix)]
+            #[cfg(target_os = "linux")]
             Self::Record(command) => return command.run(),
             Self::Annotate(command) => command.run()?,
             Self::View(command) => command.run()?,

@@ -8,32 +8,35 @@ use anyhow::{Context, Result};
 use clap::Args;
 use regrind::optimize::linker::shell_word;
 use regrind::record::{self, Daemons, Options, Purpose, Recording};
+use regrind::signals::Shield;
 
 use crate::cli::{FAILED, messages};
 
 /// Names the scratch folder for the background process that waits for daemons.
 const DAEMONS_VARIABLE: &str = "REGRIND_RECORD_DAEMONS";
-/// Names the profile that the daemons' profiles are named after, which is not `-o` after a failed run.
+/// Names the first file of their run, which is not `-o` after a failed run.
 const OUTPUT_VARIABLE: &str = "REGRIND_RECORD_OUTPUT";
-/// More files than this are not listed one by one.
-const LISTED_FILES: usize = 8;
 
 /// Run a program under callgrind, with the right flags
 ///
 /// Any other flag before the -- goes to valgrind. The program keeps its input, output and exit status.
-/// Each function's nearest 3 to 12 callers are kept, by the size of the program; --separate-callers=N overrules that.
+/// All processes and programs of the run are recorded; --trace-children=no does not follow an exec.
+/// Each function's nearest 3 to 12 callers are kept, by the size of its program; --separate-callers=N overrules that.
 #[derive(Args)]
 #[command(after_help = "Examples:
   regrind record -- ./app input.txt
   regrind record --for layout -o app.out -- ./app input.txt
-  regrind record --cache-sim=yes --trace-children=yes -- make test")]
+  regrind record --cache-sim=yes -o tests.out -- cargo test")]
 pub struct Record {
     /// What the profile is for
     #[arg(long = "for", value_enum, default_value = "analysis")]
     purpose: Purpose,
-    /// The profile; a failed run does not replace it [default: callgrind.out.PID]
+    /// The profile, which stands for the FILE.pid* of its children too; a failed run does not replace it [default: callgrind.out.PID]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Count cargo, make and compilers even where they only build and start another program
+    #[arg(long)]
+    count_build_tools: bool,
     /// A flag for valgrind; repeatable
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     valgrind_flag: Vec<OsString>,
@@ -51,8 +54,9 @@ pub fn mark_valgrind_flags(arguments: Vec<OsString>) -> Vec<OsString> {
     let is_foreign = |place: usize| {
         let word = arguments[place].to_string_lossy();
         let name = word.strip_prefix("--").and_then(|flag| flag.split('=').next());
-        name.is_some_and(|name| !["for", "output", "valgrind-flag", "help", "version"].contains(&name))
-            && arguments[place - 1] != "--valgrind-flag"
+        name.is_some_and(|name| {
+            !["for", "output", "count-build-tools", "valgrind-flag", "help", "version"].contains(&name)
+        }) && arguments[place - 1] != "--valgrind-flag"
     };
     let marked = arguments.iter().enumerate().flat_map(|(place, word)| {
         let mark = (2..end.unwrap_or(0)).contains(&place) && is_foreign(place);
@@ -69,11 +73,12 @@ impl Record {
             arguments: command.collect(),
             purpose: self.purpose,
             valgrind_flags: self.valgrind_flag,
+            counts_build_tools: self.count_build_tools,
             output: self.output,
         };
-        if let Some(scratch) = std::env::var_os(DAEMONS_VARIABLE) {
-            let output = std::env::var_os(OUTPUT_VARIABLE).map(PathBuf::from);
-            record::finish(&Options { output, ..options }, scratch.as_ref())?;
+        let shield = Shield::raise()?;
+        if let Some((scratch, first_file)) = std::env::var_os(DAEMONS_VARIABLE).zip(std::env::var_os(OUTPUT_VARIABLE)) {
+            record::finish(&options, scratch.as_ref(), first_file.as_ref(), &shield)?;
             return Ok(ExitCode::SUCCESS);
         }
         if options.is_costly() {
@@ -82,7 +87,7 @@ impl Record {
                  without --for stacks, record keeps the nearest callers in a fraction of that",
             );
         }
-        let recording = record::record(&options)?;
+        let recording = record::record(&options, Some(&shield), |_| Ok(()))?;
         report(&recording, &options);
         if let Some(daemons) = &recording.daemons {
             collect_in_background(daemons)?;
@@ -103,29 +108,27 @@ fn report(recording: &Recording, options: &Options) {
     } else if !recording.status.success() {
         messages::warning(&format!("the program ended with {}, so no earlier profile was replaced", recording.status));
     }
-    if recording.files.is_empty() {
-        return;
+    let Some((first, others)) = recording.files.split_first() else { return };
+    if !recording.left_out.is_empty() {
+        let names = recording.left_out.join(", ");
+        messages::note(&format!("not counted, since they only build or start the program: {names}"));
     }
-    let files = file_words(&recording.files, options);
+    let file = shell_word(&first.to_string_lossy()).into_owned();
     let next = match options.purpose {
-        Purpose::Analysis => format!("report {files}"),
-        Purpose::Stacks => format!("flame {files} -o flame.svg"),
-        Purpose::Layout => format!("order {files} --binary {}", shell_word(&options.program_path().to_string_lossy())),
+        Purpose::Analysis => format!("report {file}"),
+        Purpose::Stacks => format!("flame {file} -o flame.svg"),
+        Purpose::Layout => format!("order {file} --binary {}", shell_word(&options.program_path().to_string_lossy())),
     };
-    messages::note(&format!("wrote {files}; next\n  regrind {next}"));
-}
-
-/// The files as words for a shell. Many children of one profile become a pattern.
-fn file_words(files: &[PathBuf], options: &Options) -> String {
-    let names = Vec::from_iter(files.iter().map(|file| file.to_string_lossy()));
-    let children = format!("{}.pid", names[0]);
-    if options.output.is_some()
-        && names.len() > LISTED_FILES
-        && names[1..].iter().all(|name| name.starts_with(&children))
-    {
-        return format!("{} {}*", shell_word(&names[0]), shell_word(&children));
-    }
-    Vec::from_iter(names.iter().map(|name| shell_word(name))).join(" ")
+    let others = match others {
+        [] => String::new(),
+        [only] => format!(" and {}, which belongs with it", shell_word(&only.to_string_lossy())),
+        [second, ..] => format!(
+            " and {} files that belong with it, such as {}",
+            others.len(),
+            shell_word(&second.to_string_lossy())
+        ),
+    };
+    messages::note(&format!("wrote {file}{others}; next\n  regrind {next}"));
 }
 
 /// Starts this command again to wait for the daemons, since a script may need it to return before it stops them.
@@ -133,11 +136,11 @@ fn collect_in_background(daemons: &Daemons) -> Result<()> {
     let spawn = || {
         let mut command = Command::new(std::env::current_exe()?);
         command.args(std::env::args_os().skip(1)).env(DAEMONS_VARIABLE, &daemons.scratch);
-        command.envs(daemons.output.iter().map(|output| (OUTPUT_VARIABLE, output)));
+        command.env(OUTPUT_VARIABLE, &daemons.first_file);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()
     };
     spawn().with_context(|| format!("cannot wait for the children, which dump into {}", daemons.scratch.display()))?;
     let pids = Vec::from_iter(daemons.pids.iter().map(u32::to_string)).join(", ");
-    messages::note(&format!("still running: process {pids}; each profile is written when the last of them has ended"));
+    messages::note(&format!("still running: process {pids}; the run is whole when the last of them has ended"));
     Ok(())
 }

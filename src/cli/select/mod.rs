@@ -61,7 +61,7 @@ pub struct Select {
     /// Count inlined code under the function that holds it, also in stacks
     #[arg(long)]
     no_inline_frames: bool,
-    /// Read what there is of a file that is cut off
+    /// Read what there is of a file that is cut off, or of a run that lacks files
     #[arg(long)]
     allow_truncated: bool,
     /// Threads to read with [default: the cores, up to 4]

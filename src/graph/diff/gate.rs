@@ -2,10 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::off_root::{OffRoot, handed_over};
 use super::{Pair, Threshold};
-use crate::graph::ResolvedScope;
-use crate::model::Cost;
+use crate::graph::{ResolvedScope, cut_at_root};
+use crate::model::{Cost, Unmeasured};
 use crate::profile::{Benchmark, Profile, Run};
+use crate::symbol::{Role, normalized_file_name};
+
+/// Without a limit, work beside the root is worth a word from this part of the root's cost on.
+const NOTABLE_FRACTION: Cost = 100;
 
 /// One side of a comparison: a run under its scope.
 pub struct ScopedRun {
@@ -19,15 +24,30 @@ pub struct ScopedRun {
     pub failed_benchmarks: BTreeSet<String>,
     /// The files of its folder that hold no profile.
     pub other_files: BTreeSet<String>,
+    /// What the root leaves out of the total, under `None`, and of each benchmark.
+    off_root: BTreeMap<Option<String>, OffRoot>,
+    /// Whether all that was measured is shells and the like.
+    has_only_starters: bool,
 }
 
 impl ScopedRun {
     /// Applies the scope to the total and to each benchmark.
     pub fn new(Run { total, benchmarks }: Run, scope: ResolvedScope) -> Self {
         let without_inlined = scope.hides_inlined(&total).then(|| scope.reshape(total.clone()));
-        let reshape = |it: Benchmark| Benchmark { profile: scope.cut_and_fold(it.profile), ..it };
-        let run = Run { total: scope.cut_and_fold(total), benchmarks: benchmarks.into_iter().map(reshape).collect() };
-        Self { run, without_inlined, scope, failed_benchmarks: BTreeSet::new(), other_files: BTreeSet::new() }
+        let has_only_starters = total.executables().all(|path| Role::of(path) == Role::Starter);
+        let mut off_root = BTreeMap::new();
+        let mut reshape = |name: Option<&String>, profile: Profile| {
+            let Some(roots) = scope.roots() else { return scope.fold_chosen(profile) };
+            let cut = cut_at_root(&profile, roots.iter().copied());
+            off_root.insert(name.cloned(), OffRoot::new(&profile, &cut, roots));
+            scope.fold_chosen(cut)
+        };
+        let total = reshape(None, total);
+        let benchmarks =
+            benchmarks.into_iter().map(|it| Benchmark { profile: reshape(Some(&it.name), it.profile), ..it });
+        let run = Run { total, benchmarks: benchmarks.collect() };
+        let (failed_benchmarks, other_files) = Default::default();
+        Self { run, without_inlined, scope, failed_benchmarks, other_files, off_root, has_only_starters }
     }
 
     /// The total as a table of functions shows it.
@@ -80,6 +100,27 @@ pub enum GateError {
     /// The new run has none of the old run's benchmarks, of which this is one.
     #[error("none of the old run's benchmarks, such as {0}, is in the new run; name both folders at the same depth")]
     NothingInCommon(String),
+    /// A program ran without being measured, which could hide a change.
+    #[error("in the {side} run, {cause}")]
+    ProgramUnmeasured {
+        /// `old` or `new`.
+        side: &'static str,
+        /// Which program, and why.
+        cause: String,
+    },
+    /// Work may have left the root for a place where no stack holds it.
+    #[error(
+        "{subject} has {growth} more {event} on other threads or in other programs, which the root does not count; \
+         leave the root out, or let its pattern match the function that they run too"
+    )]
+    WorkLeftRoot {
+        /// The new run, or one of its benchmarks.
+        subject: String,
+        /// By how much the cost there grew.
+        growth: Cost,
+        /// The event's name.
+        event: String,
+    },
     /// A threshold names an event that was not read.
     #[error("the event {0:?} was not read")]
     UnknownEvent(String),
@@ -136,7 +177,8 @@ impl<'a> Comparison<'a> {
         thresholds: &[Threshold],
         chosen_events: usize,
     ) -> Result<Vec<Regression<'a>>, GateError> {
-        self.check_measured()?;
+        self.check_benchmarks()?;
+        self.check_programs()?;
         let events = self.sides.new.run.total.events();
         let mut limits = Vec::new();
         for threshold in thresholds {
@@ -150,8 +192,7 @@ impl<'a> Comparison<'a> {
         }
         limits.sort_by_key(|&(event, _)| event);
         let mut regressions = Vec::new();
-        let in_both = self.benchmarks.iter().filter(|it| it.profiles.old.is_some() && it.profiles.new.is_some());
-        for measured in std::iter::once(&self.total).chain(in_both) {
+        for measured in self.in_both() {
             for &(event, threshold) in &limits {
                 let costs = measured.costs(event);
                 if threshold.is_exceeded(costs) {
@@ -160,7 +201,54 @@ impl<'a> Comparison<'a> {
             }
         }
         regressions.dedup();
+        // More cost beside the root cannot turn a failure into a pass.
+        for &(event, threshold) in limits.iter().filter(|_| regressions.is_empty()) {
+            self.check_root(event, |costs| threshold.is_exceeded(costs))?;
+        }
         Ok(regressions)
+    }
+
+    /// The total, and the benchmarks that both runs have.
+    fn in_both(&self) -> impl Iterator<Item = &Measured<'a>> {
+        let benchmarks = self.benchmarks.iter().filter(|it| it.profiles.old.is_some() && it.profiles.new.is_some());
+        std::iter::once(&self.total).chain(benchmarks)
+    }
+
+    /// Fails if the root may have handed over so much work that `is_notable` holds for it.
+    fn check_root(&self, event: usize, is_notable: impl Fn(Pair<Cost>) -> bool) -> Result<(), GateError> {
+        for measured in self.in_both() {
+            let off_root = self.sides.map(|side| side.off_root.get(&measured.name.map(String::from)));
+            let (Some(old), Some(new)) = (off_root.old, off_root.new) else { continue };
+            let costs = measured.costs(event);
+            let grown_by = |growth: Cost| Pair { old: costs.old, new: costs.old + growth };
+            let growth = handed_over(Pair { old, new }, event, is_notable(grown_by(-costs.change())));
+            if is_notable(grown_by(growth + costs.change().max(0))) && growth > 0 {
+                let event = self.sides.new.run.total.events()[event].name.clone();
+                return Err(GateError::WorkLeftRoot {
+                    subject: measured.name.unwrap_or("the new run").into(),
+                    growth,
+                    event,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// A program that valgrind cannot run may be missing from both runs alike, if something else was measured.
+    fn check_programs(&self) -> Result<(), GateError> {
+        let is_alike = |a: &Unmeasured, b: &Unmeasured| {
+            a.reason == b.reason && normalized_file_name(&a.program) == normalized_file_name(&b.program)
+        };
+        for (side, run, other) in [("new", self.sides.new, self.sides.old), ("old", self.sides.old, self.sides.new)] {
+            let is_in_other = |program| other.run.total.unmeasured().iter().any(|it| is_alike(it, program));
+            let mut programs = run.run.total.unmeasured().iter();
+            if let Some(program) =
+                programs.find(|&it| !is_in_other(it) || it.reason.is_avoidable() || run.has_only_starters)
+            {
+                return Err(GateError::ProgramUnmeasured { side, cause: program.to_string() });
+            }
+        }
+        Ok(())
     }
 
     /// Checks that the new run measured all that it should have.
@@ -169,6 +257,12 @@ impl<'a> Comparison<'a> {
     ///
     /// Says what is missing.
     pub fn check_measured(&self) -> Result<(), GateError> {
+        self.check_benchmarks()?;
+        self.check_programs()?;
+        self.check_root(0, |costs| costs.change() > costs.old.abs() / NOTABLE_FRACTION)
+    }
+
+    fn check_benchmarks(&self) -> Result<(), GateError> {
         if self.total.is_empty {
             return Err(GateError::NothingMeasured);
         }

@@ -2,6 +2,7 @@
 
 mod functions;
 mod gate;
+mod off_root;
 mod pair;
 mod paths;
 #[cfg(feature = "pictures")]
