@@ -43,6 +43,8 @@ pub(super) struct Settings {
     pub privileged: Vec<String>,
     /// The soft limit on open files that the run began with.
     pub open_files: Option<u64>,
+    /// The user that it began with.
+    pub user: u32,
 }
 
 impl Settings {

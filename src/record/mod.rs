@@ -30,7 +30,7 @@ use output::{Noted, Output};
 use privileged::Privileged;
 use processes::Processes;
 use program::Program;
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Resource, geteuid, getrlimit};
 use scratch::Scratch;
 use serde::{Deserialize, Serialize};
 use valgrind::Valgrind;
@@ -164,6 +164,7 @@ pub fn record(
         valgrind: Valgrind::find(options)?,
         privileged: privileged.as_ref().map(|found| found.paths.clone()).unwrap_or_default(),
         open_files: getrlimit(Resource::Nofile).current,
+        user: geteuid().as_raw(),
     };
     let mut scratch = Scratch::create(output.folder())?;
     let mut command = settings.first_command(&scratch.dumps()).map_err(Error::writing(output.folder()))?;
@@ -189,7 +190,15 @@ pub fn record(
         let left_out = processes.left_out().into_iter().map(String::from).collect();
         let saved = Vec::from_iter(processes.all.iter().map(|process| process.pid));
         launch::write_json(&scratch.path().join(SAVED_FILE), &saved).map_err(Error::writing(scratch.path()))?;
-        Ok(Recording { status, files, failure, warnings, left_out, log: processes.log, daemons: None })
+        Ok(Recording {
+            status,
+            files,
+            failure,
+            warnings,
+            left_out,
+            log: valgrind::without_leftovers(&processes.log),
+            daemons: None,
+        })
     };
     let mut recording = save().map_err(|cause| scratch.keep_after(cause))?;
     if let Some(first_file) = recording.files.first().filter(|_| !running.is_empty()).cloned() {

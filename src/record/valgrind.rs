@@ -56,6 +56,18 @@ pub(super) fn works(command: &mut Command) -> bool {
     runner::output(command).is_ok_and(|output| output.status.success())
 }
 
+/// Removes the pipes for vgdb that a process could not remove after it changed its user, and the complaints about them.
+pub(super) fn without_leftovers(log: &str) -> String {
+    let is_removed = |line: &&str| {
+        let path = line.trim_end().split_once("== could not unlink ").map(|(_, path)| Path::new(path));
+        let is_pipe =
+            |path: &&Path| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"vgdb-pipe-"));
+        let path = path.filter(is_pipe).filter(|path| path.parent() == Some(&std::env::temp_dir()));
+        path.is_some_and(|path| std::fs::remove_file(path).is_ok() || !path.exists())
+    };
+    log.split_inclusive('\n').filter(|line| !is_removed(line)).collect()
+}
+
 impl Settings {
     /// The flags for one program. Its files in `folder` are named after its launch, so an exec overwrites none.
     pub fn flags(&self, launch: &Launch, program: &Program, folder: &Path) -> Vec<OsString> {
@@ -76,6 +88,10 @@ impl Settings {
             flags.extend(self.options.valgrind_flags.iter().cloned());
             // The dumps are combined afterwards, when it is known that each is whole.
             flags.extend(["--combine-dumps=no".into(), format!("--callgrind-out-file={files}").into()]);
+        }
+        // The pipes for vgdb that this process made as another user are still there, and valgrind would fail on them.
+        if rustix::process::geteuid().as_raw() != self.user {
+            flags.push("--vgdb=no".into());
         }
         flags.extend(self.exec_flags(launch).into_iter().map(Into::into));
         flags

@@ -1,6 +1,6 @@
 //! Finds the source files that a profile names.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, PathBuf};
 
 /// Where to look.
 #[derive(Clone, Debug, Default)]
@@ -28,12 +28,13 @@ impl Sources {
 
     /// The regular files that `recorded` may stand for, the likeliest first.
     pub fn candidates(&self, recorded: &str) -> impl Iterator<Item = PathBuf> {
-        let recorded = Path::new(recorded);
-        let remapped =
-            self.remaps.iter().filter_map(move |(old, new)| Some(new.join(recorded.strip_prefix(old).ok()?)));
-        let names = Vec::from_iter(recorded.components().filter(|part| matches!(part, Component::Normal(_))));
+        let recorded = crate::text::file_path(recorded);
+        let remap = |(old, new): &(PathBuf, PathBuf)| Some(new.join(recorded.strip_prefix(old).ok()?));
+        let remapped = Vec::from_iter(self.remaps.iter().filter_map(remap));
+        let names = recorded.components().filter(|part| matches!(part, Component::Normal(_)));
+        let names = Vec::from_iter(names.map(|name| name.as_os_str().to_owned()));
         let tails = (0..names.len()).map(move |skipped| PathBuf::from_iter(&names[skipped..]));
         let searched = tails.flat_map(|tail| self.folders.iter().map(move |folder| folder.join(&tail)));
-        remapped.chain([recorded.into()]).chain(searched).filter(|path| path.is_file())
+        remapped.into_iter().chain([recorded]).chain(searched).filter(|path| path.is_file())
     }
 }

@@ -1,9 +1,7 @@
 //! Runs that must replace nothing, and the causes that are named.
 
-use super::{files, record};
+use super::{REGRIND, files, record};
 use crate::support::Scratch;
-
-const REGRIND: &str = env!("CARGO_BIN_EXE_regrind");
 
 #[test]
 fn a_dump_that_is_cut_off_replaces_nothing() {
@@ -56,7 +54,7 @@ fn dwarf_5_is_recorded_or_its_remedy_is_named() {
     scratch.write("a.c", "static int f(int x) { return x; }\nint main(int c, char **v) { return f(c) - 1; }");
     scratch.write("b.c", "struct s { int a; } s;\nint g(void) { return s.a; }");
     scratch.shell("./clang -O2 -gdwarf-5 a.c b.c -o app");
-    for command in ["-- ./app", "--trace-children=yes -- env ./app"] {
+    for command in ["-- ./app", "-- env ./app"] {
         let said = scratch.shell(&format!("{REGRIND} record -o p {command} 2>&1 && echo recorded || :"));
         assert_ne!(said.ends_with("recorded\n"), said.contains("-gdwarf-4"), "{said}");
     }

@@ -4,12 +4,17 @@ mod failures;
 mod inlining;
 mod names;
 mod processes;
+mod programs;
+mod signals;
+mod whole_runs;
 
 use crate::support::{Run, Scratch, regrind};
 
 fn record(scratch: &Scratch, flags: &str, script: &str) -> Run {
     scratch.regrind(&format!("record {flags} -- sh -c")).args(&[script])
 }
+
+const REGRIND: &str = env!("CARGO_BIN_EXE_regrind");
 
 fn files(scratch: &Scratch) -> String {
     scratch.shell("ls -A | grep -vxE 'valgrind|ld.lld' | xargs")
@@ -44,7 +49,7 @@ fn each_purpose_gets_its_flags_and_valgrind_its_own() {
     assert_eq!(scratch.regrind("hot-path run.out -e Bc").json()["estimated"], false);
     record(&scratch, "-o run.out --for layout", "true").succeeds().says(&["--binary /"]);
     assert!(scratch.read("run.out").contains("\njcnd="));
-    record(&scratch, "-o run.out --trace-children=yes", "/bin/true; true").succeeds().says(&["run.out run.out.pid"]);
+    record(&scratch, "-o run.out", "/bin/true; true").succeeds().says(&["run.out and run.out.pid"]);
 }
 
 #[test]

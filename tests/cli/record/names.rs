@@ -57,17 +57,6 @@ fn callers_are_kept_unless_the_user_says_otherwise() {
 }
 
 #[test]
-fn unknown_children_get_the_fewest_callers() {
-    let Some(scratch) = Scratch::workshop(&[]) else { return };
-    let depth = |flags| {
-        record(&scratch, flags, "true").succeeds();
-        let callers = |line: &str| line.split('\'').skip(1).filter(|piece| piece.parse::<u32>().is_err()).count();
-        scratch.read("run.out").lines().filter(|line| line.contains("fn=(")).map(callers).max().unwrap()
-    };
-    assert_eq!((depth("-o run.out"), depth("-o run.out --trace-children=yes")), (12, 3));
-}
-
-#[test]
 fn whole_stacks_have_inlined_functions_where_there_is_debug_information() {
     let Some(scratch) = build(PROGRAM, "-g") else { return };
     scratch.regrind("record --for stacks -o run.out -- ./app").succeeds();
