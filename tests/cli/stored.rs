@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::support::{Folded, Scratch, regrind};
 
 fn stored(name: &str) -> String {
-    format!("{}/tests/cli/stored/272aa76/{name}.gz", env!("CARGO_MANIFEST_DIR"))
+    format!("{}/tests/cli/stored/{name}.gz", env!("CARGO_MANIFEST_DIR"))
 }
 
 fn text_of(name: &str) -> String {
@@ -17,8 +17,8 @@ fn text_of(name: &str) -> String {
 
 /// Every key of the stored report has to keep its value. Keys that came later are not compared.
 #[track_caller]
-fn assert_reports_as_stored(profile: &str, figures: &str) {
-    let output = regrind(&["report", profile, "--format", "json"]).succeeds();
+fn assert_reports_as_stored(arguments: &[&str], figures: &str) {
+    let output = regrind(&["report", "--format", "json"]).args(arguments).succeeds();
     assert_eq!(output.stderr, "");
     let [now, then] = [output.stdout, text_of(figures)].map(|text| serde_json::from_str::<Value>(&text).unwrap());
     for key in ["event", "total", "estimated"] {
@@ -35,25 +35,33 @@ fn assert_reports_as_stored(profile: &str, figures: &str) {
 
 #[test]
 fn a_plain_recording_keeps_its_figures() {
-    assert_reports_as_stored(&stored("plain.out"), "plain.json");
+    assert_reports_as_stored(&[&stored("272aa76/plain.out")], "272aa76/plain.json");
 }
 
 #[test]
 fn whole_stacks_keep_their_figures_and_their_stacks() {
-    assert_reports_as_stored(&stored("stacks.out"), "stacks.json");
-    assert_eq!(regrind(&["flame", &stored("stacks.out")]).folded(), Folded::parse(&text_of("stacks.folded")));
+    assert_reports_as_stored(&[&stored("272aa76/stacks.out")], "272aa76/stacks.json");
+    assert_eq!(
+        regrind(&["flame", &stored("272aa76/stacks.out")]).folded(),
+        Folded::parse(&text_of("272aa76/stacks.folded"))
+    );
 }
 
 #[test]
 fn a_merge_of_recursive_runs_keeps_its_figures() {
-    assert!(text_of("merged.out").contains("parse_sum'1\n"));
-    assert_reports_as_stored(&stored("merged.out"), "merged.json");
+    assert!(text_of("272aa76/merged.out").contains("parse_sum'1\n"));
+    assert_reports_as_stored(&[&stored("272aa76/merged.out")], "272aa76/merged.json");
 }
 
 #[test]
 fn a_running_total_can_be_continued() {
     let scratch = Scratch::new();
-    let total = scratch.write("total.out", text_of("merged.out"));
-    regrind(&["merge", &total, &stored("plain.out"), "-o", &total]).succeeds();
-    assert_reports_as_stored(&total, "total.json");
+    let total = scratch.write("total.out", text_of("272aa76/merged.out"));
+    regrind(&["merge", &total, &stored("272aa76/plain.out"), "-o", &total]).succeeds();
+    assert_reports_as_stored(&[&total], "272aa76/total.json");
+}
+
+#[test]
+fn a_recording_with_notes_keeps_its_inlined_functions_and_its_child() {
+    assert_reports_as_stored(&[&stored("5243a41/run.out"), "--inline-frames"], "5243a41/run.json");
 }

@@ -77,14 +77,6 @@ fn a_first_file_that_was_renamed_keeps_its_children() {
 }
 
 #[test]
-fn a_recording_of_format_2_has_its_children_too() {
-    let scratch = Scratch::new();
-    let file = |pid| format!("pid: {pid}\n#@regrind 2\nevents: Ir\nfn=main\n1 {pid}\n");
-    [("p", 1), ("p.pid20", 20), ("p.failed.pid300", 300)].map(|(name, pid)| scratch.write(name, file(pid)));
-    assert_eq!(scratch.regrind("report p").report().total, 21);
-}
-
-#[test]
 fn a_child_that_was_killed_stops_the_gate() {
     let kills = "int child = fork(); if (!child) for (;;) work(); usleep(300000); kill(child, SIGKILL); wait(0);";
     let Some(scratch) = two_runs([kills, kills], "./app") else { return };
