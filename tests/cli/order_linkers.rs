@@ -249,3 +249,21 @@ fn a_binary_from_gold_or_mold_gets_a_linker_that_takes_scripts() {
         assert!(is_laid_out(&scratch, "nm", "ordered", &steps(&order, "symbol")), "{linker}");
     }
 }
+
+#[test]
+fn a_map_tells_the_names_of_sections() {
+    let Some(scratch) = compile(C, "steps.c") else { return };
+    // OCaml names the section of a function so.
+    scratch.shell(
+        r"gcc -O2 -ffunction-sections -fno-ipa-cp -fno-ipa-sra -S steps.c && sed -i 's/\.text\./.text.caml./' steps.s",
+    );
+    scratch.shell("gcc -c steps.s && gcc steps.o -Wl,-Map=map -o app");
+    let (profile, app, map) = (scratch.record("./app", ADDRESSES), scratch.path("app"), scratch.path("map"));
+    let order = ["order", &profile, "--binary", &app, "--map", &map, "-a", "ph"];
+    let symbols = steps(&order, "symbol");
+    every_linker_follows(&scratch, &order, &symbols, "gcc steps.o", "cc ...");
+
+    scratch.regrind("pack run.out --binary app --map map -a ph -f script -o hot.ld").succeeds();
+    scratch.shell("gcc steps.o -Wl,-T,hot.ld -o packed");
+    assert!(is_laid_out(&scratch, "nm", "packed", &symbols));
+}

@@ -113,7 +113,7 @@ impl Order {
             Output::Linker(format) => {
                 linking::require_linkable(format, binary)?;
                 let symbols = if format == linker::Format::CallGraph { Vec::new() } else { order()?.symbols };
-                let order = order::file::Order::of_symbols(binary, execution, &symbols);
+                let order = order::file::Order::of_sections(binary, execution, &inputs, &symbols);
                 linking::write(&order, format, Some(binary), &self.destination)
             }
         }?;

@@ -33,6 +33,8 @@ pub struct NamedFunction<'a> {
     pub aliases: Vec<Cow<'a, str>>,
     /// Whether it is known to have a `.cold` part, which should not move with it.
     pub has_cold_part: bool,
+    /// The input section that holds it, if a link map tells.
+    pub section: Option<&'a str>,
 }
 
 /// How often one function calls another.
@@ -67,7 +69,7 @@ pub struct OrderFile<'a> {
 impl<'a> NamedFunction<'a> {
     /// A function of which only the symbol is known.
     pub fn named(name: &'a str) -> Self {
-        Self { name, aliases: Vec::new(), has_cold_part: false }
+        Self { name, aliases: Vec::new(), has_cold_part: false, section: None }
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {

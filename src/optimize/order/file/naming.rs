@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::{NamedCall, NamedFunction, Order};
-use crate::binary::{Binary, Execution, SymbolId, is_library};
+use crate::binary::{Binary, Execution, InputSections, SymbolId, is_library};
 use crate::model::NameId;
 use crate::profile::{FunctionId, Profile};
 use crate::symbol::is_placeholder;
@@ -57,6 +57,7 @@ impl<'a> Order<'a> {
                 name,
                 has_cold_part: names.clone().any(|name| binary.symbols_named(&format!("{name}.cold")).next().is_some()),
                 aliases: names.filter(|&alias| alias != name).map(Into::into).collect(),
+                section: None,
             }
         };
         let calls = execution.calls.iter().map(|call| NamedCall {
@@ -65,6 +66,22 @@ impl<'a> Order<'a> {
             count: call.count,
         });
         Self { functions: symbols.iter().map(function).collect(), calls: calls.collect() }
+    }
+
+    /// The same as [`Self::of_symbols`], with the sections that a link map gave to `inputs`.
+    pub fn of_sections(
+        binary: &'a Binary,
+        execution: &Execution,
+        inputs: &'a InputSections,
+        symbols: &[SymbolId],
+    ) -> Self {
+        let mut order = Self::of_symbols(binary, execution, symbols);
+        if !inputs.are_guessed() {
+            for (function, &id) in order.functions.iter_mut().zip(symbols) {
+                function.section = inputs.at(binary.symbol(id).address).map(|input| &*inputs.get(input).section);
+            }
+        }
+        order
     }
 
     /// These [`linkable`] functions of a profile, and the calls among them.

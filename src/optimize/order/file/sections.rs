@@ -43,5 +43,9 @@ fn groups<'a>(
 
 /// Every section that may hold the function.
 fn sections(function: &NamedFunction) -> impl Iterator<Item = String> {
-    function.names().filter(|name| fits_a_line(name)).flat_map(|name| text_sections(name, function.has_cold_part))
+    let names = function.names().filter(|name| fits_a_line(name));
+    let usual = names.flat_map(|name| text_sections(name, function.has_cold_part));
+    // Every object has a bare `.text`, so that name would move all the cold code too.
+    let mapped = function.section.filter(|&section| section != ".text");
+    usual.chain(mapped.map(String::from))
 }
