@@ -174,8 +174,8 @@ impl Collector<'_> {
         let Selection { parts, pids, threads, .. } = self.selection;
         let among = |ids: &[u64], id: Option<u64>| ids.is_empty() || id.is_some_and(|id| ids.contains(&id));
         let numbered = parts.iter().any(|pattern| number(pattern) == Some(part.number));
-        let named =
-            parts.is_empty() || parts.iter().any(|pattern| number(pattern).is_none() && pattern.matches(&part.name));
+        let is_named_by = |pattern| number(pattern).is_none() && part.names().any(|name| pattern.matches(name));
+        let named = parts.is_empty() || parts.iter().any(is_named_by);
         let has_other_processes =
             self.inputs.len() > 1 || self.parts.first().is_some_and(|first| first.pid != part.pid);
         let spawned_pid = part.pid.filter(|_| part.kind != PartKind::Benchmark && has_other_processes);
@@ -314,7 +314,9 @@ impl Collector<'_> {
                     .filter(|(_, group)| group.parts.iter().any(|part| part + 1 == number))
                     .map(|(id, _)| id)
                     .collect(),
-                None => pattern.choose(groups.map(|(id, group)| (id, self.parts[group.parts[0]].name.as_str()))),
+                None => pattern.choose(
+                    groups.flat_map(|(id, group)| self.parts[group.parts[0]].names().map(move |name| (id, name))),
+                ),
             };
             if found.is_empty() {
                 return Err(no_match("part", pattern.as_str().into()));

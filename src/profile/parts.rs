@@ -94,9 +94,11 @@ impl Part {
             None if trigger == Some("Program termination") => PartKind::Termination,
             None => PartKind::Dump,
         };
+        // `callgrind_control --dump=NAME` writes the trigger `dump NAME`.
+        let reason = trigger.map(|trigger| trigger.strip_prefix("dump ").unwrap_or(trigger));
         Self {
             number,
-            name: gungraun.or(request).or(trigger).or(header.command.as_deref()).unwrap_or(&dump.file).into(),
+            name: gungraun.or(request).or(reason).or(header.command.as_deref()).unwrap_or(&dump.file).into(),
             kind,
             file: dump.file.clone(),
             command: header.command.clone(),
@@ -117,6 +119,13 @@ impl Part {
             dump: header.part,
             saw_start: false,
         }
+    }
+
+    /// What selects it: its name, the whole trigger of a named dump, and the function of `--dump-after=FUNCTION`.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        let whole = Some(self.trigger()).filter(|trigger| trigger.strip_prefix("dump ") == Some(&self.name));
+        let function = ["--dump-before=", "--dump-after="].iter().find_map(|flag| self.name.strip_prefix(flag));
+        [Some(&*self.name), whole, function].into_iter().flatten()
     }
 
     pub(super) fn ends_process(&self) -> bool {

@@ -122,3 +122,14 @@ fn a_reference_to_a_caller_means_its_latest_definition() {
     let report = regrind(&["report", "-", "--root", "other"]).stdin(profile).report();
     assert_eq!(report.total, 7);
 }
+
+#[test]
+fn a_dump_is_selected_by_the_name_that_it_was_given() {
+    for (lead, whole) in [("dump ", "dump gets"), ("--dump-after=", "--dump-after=gets")] {
+        let part = |name, cost| format!("desc: Trigger: {lead}{name}\nevents: Ir\nfn=main\n1 {cost}\ntotals: {cost}\n");
+        let profile = part("gets", 100) + &part("mgets", 7);
+        let total =
+            |pattern: &str| regrind(&["report", "-", &format!("--part={pattern}")]).stdin(&profile).report().total;
+        assert_eq!(["gets", whole, "mgets", "get"].map(total), [100, 100, 7, 107]);
+    }
+}
