@@ -149,3 +149,22 @@ fn a_comparison_keeps_its_gate() {
     let changes = &blocks(&std::fs::read_to_string(scratch.path("diff.html")).unwrap())["view-0"]["changes"];
     assert_eq!((&changes["causes"][0]["name"], &changes["causes"][0]["change"]), (&"work".into(), &100.into()));
 }
+
+#[test]
+fn a_page_without_source_has_no_arguments_either() {
+    let scratch = Scratch::new();
+    let process = |pid: u32, trigger: &str| {
+        format!("pid: {pid}\ncmd: ./app --key SECRET{pid}\n{trigger}events: Ir\nfn=main\n1 {pid}\ntotals: {pid}\n")
+    };
+    let benchmark = |pid| process(pid, &format!("desc: Trigger: Client Request: exec::app '--key' SECRET{pid}\n"));
+    for profile in [process(1, "") + &process(2, ""), benchmark(1), benchmark(1) + &benchmark(2)] {
+        scratch.write("run", profile);
+        for command in ["view run -o -", "diff run run -f html"] {
+            assert!(contents(scratch.regrind(command)).contains("SECRET1"));
+            let page = contents(scratch.regrind(command).args(&["--no-source"]));
+            assert!(page.contains("app") && !page.contains("SECRET") && !page.contains("--key"), "{page}");
+        }
+    }
+    let page = contents(scratch.regrind("view run -o - --no-source"));
+    assert!(page.contains("exec::app #1") && page.contains("exec::app #2"), "{page}");
+}

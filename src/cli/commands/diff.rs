@@ -47,7 +47,7 @@ pub struct Diff {
     /// Show this function's changed callers and callees, and the change on each of its lines
     #[arg(long, value_name = "PATTERN")]
     focus: Option<Pattern>,
-    /// Embed no source text in the html format
+    /// Leave source text and the arguments of commands out of the html format
     #[arg(long)]
     no_source: bool,
     #[command(flatten)]

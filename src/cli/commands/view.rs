@@ -23,7 +23,7 @@ use crate::cli::{messages, page};
     ))
 )]
 pub struct View {
-    /// Embed no source text
+    /// Leave source text and the arguments of commands out of the page
     #[arg(long)]
     no_source: bool,
     #[command(flatten)]

@@ -51,7 +51,7 @@ pub struct Contents<'a> {
     pub run: &'a Breakdown,
     /// There is at least one, and the page opens with the first.
     pub variants: Vec<Variant>,
-    /// Where source may be taken from. `None` embeds none.
+    /// Where source may be taken from. `None` embeds none, and leaves out the arguments of commands too.
     pub project: Option<Project>,
     /// What to compare the run with.
     pub baseline: Option<Baseline<'a>>,
