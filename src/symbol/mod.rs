@@ -24,6 +24,8 @@ pub use label::label;
 pub(crate) use normalize::normalized_name;
 pub use origin::Origin;
 pub(crate) use origin::is_shared_library;
+#[cfg(feature = "binaries")]
+pub(crate) use path::clean_path;
 pub(crate) use path::{base_name, normalized_file_name};
 pub use pattern::Pattern;
 pub(crate) use qualified::{bare_name, is_standard_namespace, owner, untemplated};

@@ -4,6 +4,7 @@
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod aarch64;
 mod annotate;
+mod annotations;
 mod architectures;
 mod bad_input;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

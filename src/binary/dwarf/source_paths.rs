@@ -1,8 +1,10 @@
 //! Spells the paths of the debug information as a profile does.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
+
+use crate::symbol::clean_path;
 
 /// The source files of a profile. Versions of valgrind differ in the `.` and `..` that they leave in a path.
 pub(crate) struct SourcePaths {
@@ -17,25 +19,17 @@ impl SourcePaths {
         paths.sort_unstable();
         paths.dedup();
         Self {
-            by_clean_path: paths.iter().map(|&path| (clean(path), path.into())).collect(),
+            by_clean_path: paths.iter().map(|&path| (clean_path(path), path.into())).collect(),
             exact: paths.into_iter().map(String::from).collect(),
         }
     }
 
     /// The profile's spelling of the path, or the path itself if the profile does not have that file.
     pub fn spell<'a>(&'a self, path: &'a str) -> &'a str {
-        if self.exact.contains(path) { path } else { self.by_clean_path.get(&clean(path)).map_or(path, String::as_str) }
-    }
-}
-
-fn clean(path: &str) -> PathBuf {
-    let mut clean = PathBuf::new();
-    for component in Path::new(path).components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if clean.file_name().is_some() => _ = clean.pop(),
-            other => clean.push(other),
+        if self.exact.contains(path) {
+            path
+        } else {
+            self.by_clean_path.get(&clean_path(path)).map_or(path, String::as_str)
         }
     }
-    clean
 }

@@ -1,6 +1,8 @@
 //! What changed.
 
+mod annotations;
 pub(crate) mod causes;
+mod checkout;
 mod comment;
 mod focus;
 
