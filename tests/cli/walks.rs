@@ -5,9 +5,18 @@
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
+use serde_json::{Value, json};
+
 use crate::support::{Scratch, require, sample};
 
 const GATE_CI: &str = include_str!("../../docs/gate-ci.md");
+
+/// Stands in for `gh api`. It lists the comments of `comments.json`, and notes every other request.
+const GH: &str = r#"#!/bin/sh
+if [ "$2" = --paginate ]; then exec jq "$5" comments.json; fi
+echo "$4 $5" > request
+cp "${7#body=@}" posted.md
+"#;
 
 /// A shell in a folder that stands for both the checkout and `/tmp`.
 struct Terminal {
@@ -18,7 +27,7 @@ struct Terminal {
 impl Terminal {
     fn new() -> Self {
         let scratch = Scratch::new();
-        scratch.write("bin/gh", "#!/bin/sh\ncp comment.md posted.md\n");
+        scratch.write("bin/gh", GH);
         scratch.shell("chmod +x bin/gh");
         symlink(env!("CARGO_BIN_EXE_regrind"), scratch.path("bin/regrind")).unwrap();
         symlink(sample(""), scratch.path("samples")).unwrap();
@@ -36,6 +45,7 @@ impl Terminal {
         let script = format!("exec 2>&1; PATH={}:$PATH\n{script}", self.scratch.path("bin"));
         let mut shell = Command::new("sh");
         shell.args(["-ec", &script]).current_dir(&self.folder).env("GITHUB_BASE_REF", "main");
+        shell.env("GITHUB_REPOSITORY", "o/r").env("PULL_REQUEST", "7");
         for name in ["COLUMNS", "CLICOLOR_FORCE", "CARGO_TARGET_DIR", "GITHUB_WORKSPACE"] {
             shell.env_remove(name);
         }
@@ -141,15 +151,25 @@ fn step(workflow: usize, name: &str) -> String {
 
 /// Runs the last two steps of a workflow, which have to fail the gate. Returns the comment and the annotations.
 fn comment_and_gate(terminal: &mut Terminal, workflow: usize) -> [String; 2] {
-    terminal.run(&step(workflow, "Comment"), 0);
-    let comment = terminal.run("cat posted.md", 0);
+    let by = |id: u32, login: &str, body: &str| json!({"id": id, "user": {"login": login}, "body": body});
+    let mut post_among = |comments: Value| {
+        terminal.scratch.write("comments.json", comments.to_string());
+        terminal.run(&step(workflow, "Comment"), 0);
+        ["request", "posted.md"].map(|name| terminal.scratch.read(name))
+    };
+    let other_bot = by(2, "github-actions[bot]", "Coverage: 90%");
+    let [request, comment] = post_among(json!([other_bot]));
+    assert_eq!(request, "POST repos/o/r/issues/7/comments\n");
     assert!(comment.starts_with("## Performance gate failed"), "{comment}");
+    let [request, _] =
+        post_among(json!([by(1, "github-actions[bot]", &comment), other_bot, by(3, "quoter", &comment)]));
+    assert_eq!(request, "PATCH repos/o/r/issues/comments/1\n");
     [comment, terminal.run(&step(workflow, "Gate"), 1)]
 }
 
 #[test]
 fn the_workflow_for_a_plain_program() {
-    if !["cc", "git", "valgrind"].into_iter().all(require) {
+    if !["cc", "git", "jq", "valgrind"].into_iter().all(require) {
         return;
     }
     let mut terminal = Terminal::new();
@@ -166,6 +186,9 @@ fn the_workflow_for_a_plain_program() {
 
 #[test]
 fn the_workflow_for_gungraun() {
+    if !require("jq") {
+        return;
+    }
     let mut terminal = Terminal::new();
     terminal.run("mkdir target; cp -r samples/gungraun/results target/gungraun", 0);
     for text in comment_and_gate(&mut terminal, 1) {
@@ -175,6 +198,9 @@ fn the_workflow_for_gungraun() {
 
 #[test]
 fn the_workflow_for_codspeed() {
+    if !require("jq") {
+        return;
+    }
     let mut terminal = Terminal::new();
     terminal.run("mkdir profiles; cp -r samples/codspeed profiles/old; cp -r samples/codspeed profiles/new", 0);
     assert!(terminal.run(&step(2, "Gate"), 0).contains("Performance gate passed"));
