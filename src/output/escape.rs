@@ -30,9 +30,3 @@ pub(super) fn field(text: &str) -> Cow<'_, str> {
     let text = printable(text);
     if text.starts_with(['=', '+', '-', '@']) { format!("'{text}").into() } else { text }
 }
-
-/// Printable text as the content of an XML element or attribute.
-#[cfg(feature = "pictures")]
-pub(super) fn xml(text: &str) -> Cow<'_, str> {
-    quick_xml::escape::escape(text)
-}

@@ -90,6 +90,7 @@ fn the_flamegraph_shows_what_grew_and_what_shrank() {
 fn the_flamegraph_shows_what_vanished() {
     let svg = diff(&Scratch::new(), SMALL, &SMALL.replace("work", "other")).args(&["-f", "svg"]).text();
     assert!(svg.contains("<title>work (") && svg.contains("vanished"), "{svg}");
+    assert!(svg.contains("<title>all (100 Ir, 100%)"), "{svg}");
 }
 
 #[test]

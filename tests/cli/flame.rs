@@ -96,3 +96,61 @@ fn narrow_frames_are_left_out_of_the_picture() {
     let svg = regrind(&["flame", &sample("c/stacks.out"), "--min-width", "25"]).text();
     assert!(svg.contains("add_word") && !svg.contains("make_words"));
 }
+
+/// The tooltip, colour, start and width of each frame but that of the whole run.
+fn frames(svg: &str) -> Vec<[String; 4]> {
+    let frame = r#"<title>([^<]*)</title><rect [^>]*fill="([^"]*)" fg:x="(\d+)" fg:w="(\d+)""#;
+    let frame = regex::Regex::new(frame).unwrap();
+    let all = frame.captures_iter(svg).map(|found| found.extract::<4>().1.map(String::from));
+    all.filter(|[tooltip, ..]| !tooltip.starts_with("all (")).collect()
+}
+
+#[test]
+fn frames_with_one_label_keep_their_own_figures_and_colours() {
+    let profile = "events: Ir\nfn=a::List::push(int)\n1 60\nfn=b::List::push(int)\n1 30\nfn=c::List::push\n1 10\n";
+    let frames = frames(&regrind(&["flame", "-"]).stdin(profile).text());
+    assert_eq!(
+        Vec::from_iter(frames.iter().map(|[tooltip, _, _, width]| [tooltip, width])),
+        [
+            ["List::push · a::List::push(int) (60 Ir, 60.00%)", "60"],
+            ["List::push · b::List::push(int) (30 Ir, 30.00%)", "30"],
+            ["List::push (10 Ir, 10.00%; c::List::push)", "10"],
+        ]
+    );
+    assert_ne!(frames[0][1], frames[1][1]);
+}
+
+#[test]
+fn no_name_is_taken_for_the_syntax_of_folded_stacks() {
+    let names =
+        ["# note", "-", "--", "pass 12", "a;b", "a,b", "k_[k]", "k", "\"", "\u{a0}x", "x", "x\u{e0102}", "\u{e0100}"];
+    let functions = names.iter().zip(1..).map(|(name, cost)| format!("fn={name}\n1 {}\n", 100 + cost));
+    let profile = format!("events: Ir\n{}", String::from_iter(functions));
+    let frames = frames(&regrind(&["flame", "-"]).stdin(profile).text());
+    assert_eq!(frames.len(), names.len());
+    for (name, cost) in names.iter().zip(101..) {
+        let [tooltip, ..] = frames.iter().find(|[.., width]| *width == cost.to_string()).expect(name);
+        assert!(
+            tooltip.contains(&name.replace('"', "&quot;")) && tooltip.contains(&format!("({cost} Ir")),
+            "{tooltip}"
+        );
+    }
+}
+
+#[test]
+fn the_same_profile_gives_the_same_picture() {
+    let draw = || regrind(&["flame", &sample("cpp/flat.out")]).text();
+    assert_eq!(draw(), draw());
+}
+
+#[test]
+fn a_very_deep_picture_leaves_out_only_frames_of_less_than_a_pixel() {
+    let call = |callee: String, cost: u32| format!("cfn={callee}\ncalls=1 1\n1 {cost}\n");
+    let mut profile = String::from("events: Ir\n");
+    profile.extend((0..900).map(|level| format!("fn=f{level}\n{}", call(format!("f{}", level + 1), 4000))));
+    profile += &format!("fn=f900\n{}", call("wide".into(), 2000));
+    profile.extend((0..2000).map(|leaf| call(format!("thin{leaf}"), 1)));
+    profile.extend((0..2000).map(|leaf| format!("fn=thin{leaf}\n1 1\n")));
+    let svg = regrind(&["flame", "-"]).stdin(profile + "fn=wide\n1 2000\n").text();
+    assert!(svg.contains("<title>wide (2,000 Ir") && !svg.contains("<title>thin"));
+}

@@ -93,10 +93,9 @@ fn annotate_starts_with_own_files() {
 fn the_picture_has_short_labels_and_one_frame_for_the_runtime() {
     let svg = regrind(&["flame", &sample("rust/stacks.out")]).text();
     assert!(svg.contains("<title>(runtime) (") && !svg.contains("<title>(below main)"), "{svg}");
-    assert!(svg.contains(r#"t.getAttribute("data-label")"#));
     let clone = "events: Ir\nfn=<alloc::string::String as core::clone::Clone>::clone\n0 1\n";
     let svg = regrind(&["flame", "-"]).stdin(clone).text();
-    assert!(svg.contains(">String::clone</text>") && svg.contains("<title>&lt;alloc::string::String as"), "{svg}");
+    assert!(svg.contains(">String::clone</text>") && svg.contains("100.00%; &lt;alloc::string::String as"), "{svg}");
 }
 
 #[test]

@@ -10,7 +10,9 @@ use memchr::memmem;
 pub const SIGNED_BYTES: usize = 2048;
 
 /// Each entry is how a format starts, and what only regrind puts into it.
-const SIGNATURES: [(&str, &str); 3] = [
+const SIGNATURES: [(&str, &str); 4] = [
+    ("<?xml", "NOTES: drawn by regrind"),
+    // The flamegraphs of version 0.1.0 have no note, but a background of their own.
     (
         "<?xml",
         r##"<!--NOTES: --><defs><linearGradient id="background" y1="0" y2="1" x1="0" x2="0"><stop stop-color="#fafaf7""##,

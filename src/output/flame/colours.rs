@@ -8,6 +8,9 @@ pub(super) const LEGEND: &str = "Red: the hot path. Yellow: own code. Blue: libr
 pub(super) const CHANGE_LEGEND: &str =
     "Widths are the new costs. Red: dearer. Blue: cheaper or gone. The causes are darkest.";
 pub(super) const NEUTRAL: Color = Color { r: 222, g: 222, b: 216 };
+pub(super) const BACKGROUND: Color = Color { r: 250, g: 250, b: 247 };
+/// A frame that did not change is white, so a comparison needs a darker background.
+pub(super) const CHANGE_BACKGROUND: Color = Color { r: 214, g: 214, b: 210 };
 
 /// The same name always gets the same shade, which tells neighbours apart.
 fn shade(base: [u8; 3], range: u8, name: &str) -> Color {
@@ -27,6 +30,11 @@ pub(super) fn of_origin(origin: Origin, name: &str) -> Color {
         Origin::System => [178, 180, 184],
     };
     shade(base, 26, name)
+}
+
+/// The colour of an estimate, which is halfway to the background.
+pub(super) fn pale(Color { r, g, b }: Color) -> Color {
+    Color { r: r.midpoint(BACKGROUND.r), g: g.midpoint(BACKGROUND.g), b: b.midpoint(BACKGROUND.b) }
 }
 
 /// From the deepest blue at -1, through white, to the deepest red at 1.

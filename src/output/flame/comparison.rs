@@ -3,12 +3,12 @@
 use foldhash::HashMap;
 
 use super::colours;
-use super::markup::Frame;
+use super::drawing::Frame;
 use crate::graph::{Cause, FrameChange, StackChanges};
 use crate::model::{ContextId, Cost};
 
 /// No other frame is more than this deep in colour, and no cause less, so that the causes stand out.
-const DEEPEST_OTHER: f64 = 0.4;
+pub(super) const DEEPEST_OTHER: f64 = 0.4;
 const PALEST_CAUSE: f64 = 0.55;
 /// If nothing changed by this fraction of the total, the picture stays pale.
 const LEAST_SCALE: Cost = 50;

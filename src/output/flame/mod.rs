@@ -1,17 +1,17 @@
-//! The flamegraph as SVG, with inferno's page and script.
+//! The flamegraph as SVG. This chooses the frames and their colours, and inferno draws them.
 
 mod colours;
 mod comparison;
-mod markup;
+mod drawing;
 
 use std::io::{self, Write};
 
 #[cfg(feature = "cli")]
 pub(super) use comparison::{Shade, shades};
+use drawing::{Frame, LONGEST_NAME};
 use foldhash::HashSet;
-use inferno::flamegraph::color::{BackgroundColor, Color};
+use inferno::flamegraph::color::BackgroundColor;
 use inferno::flamegraph::{self, Direction};
-use markup::{Frame, LONGEST_NAME};
 
 use super::escape::printable;
 use crate::graph::{Cause, Pair, StackChanges, Stacks};
@@ -40,11 +40,15 @@ pub const DEEPEST: usize = 1000;
 const FINEST_WIDTH: f64 = 0.01;
 /// A browser takes about a second to open a picture of this many bytes.
 const SVG_BUDGET: usize = 3_000_000;
+/// inferno reads each frame's whole stack. Once their depths add up to this, frames of less than a pixel are left out.
+const DEPTH_BUDGET: usize = 500_000;
+const PIXELS_ACROSS: Cost = 1200;
 
 /// The widest of the frames that have vanished are drawn, if together they had this fraction of the total.
 const MOST_VANISHED: usize = 200;
 const LEAST_VANISHED: Cost = 500;
-const VANISHED_HEAT: f64 = -0.4;
+/// What vanished is as blue as a frame can be without being a cause, since all of its cost is gone.
+const VANISHED_HEAT: f64 = -comparison::DEEPEST_OTHER;
 /// The markup around a frame's name.
 const FRAME_BYTES: usize = 230;
 
@@ -93,14 +97,15 @@ pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Res
     picture.draw(options, notes.join(" "), stacks.event_name(), total, out)
 }
 
-/// The least width, from `least` up, at which the picture keeps within its budget.
+/// The least width, from `least` up, at which the picture keeps within its budgets.
 fn affordable_width(stacks: &Stacks, least: Cost) -> Cost {
     let mut widest = std::collections::BinaryHeap::from([(Cost::MAX, 0, ContextId::EMPTY)]);
-    let mut bytes = 0;
+    let (mut bytes, mut depths) = (0, 0);
     while let Some((width, depth, stack)) = widest.pop() {
         let name = &stacks.name(stack).as_bytes()[..stacks.name(stack).len().min(LONGEST_NAME)];
         bytes += FRAME_BYTES + name.len() + 4 * memchr::memchr3_iter(b'<', b'>', b'&', name).count();
-        if bytes > SVG_BUDGET {
+        depths += depth;
+        if bytes > SVG_BUDGET || depths > DEPTH_BUDGET && width < stacks.inclusive(ContextId::EMPTY) / PIXELS_ACROSS {
             return (width + 1).min(stacks.inclusive(ContextId::EMPTY));
         }
         let children = stacks.children(stack).map(|child| (stacks.inclusive(child), depth + 1, child));
@@ -114,7 +119,6 @@ struct Picture<'a> {
     frames: Vec<Frame<'a>>,
     /// The stack of each frame that has one. Those come first.
     stacks: Vec<ContextId>,
-
     is_cut: bool,
 }
 
@@ -124,22 +128,17 @@ impl<'a> Picture<'a> {
         let shown = |stack| stacks.children(stack).filter(move |&child| stacks.inclusive(child) >= least);
         let mut origin = stacks.origins();
         let mut picture = Self { frames: Vec::new(), stacks: Vec::new(), is_cut: false };
-        // For each depth from 1, where its next frame starts.
-        let mut starts = vec![0];
         for (stack, depth) in stacks.walk(|stack, depth| depth <= DEEPEST && stacks.inclusive(stack) >= least) {
             picture.is_cut |= depth == DEEPEST && shown(stack).next().is_some();
             // A frame shows as its own all that is not drawn above it.
             let above = || shown(stack).filter(|_| depth < DEEPEST);
             let own = stacks.inclusive(stack) - above().map(|child| stacks.inclusive(child)).sum::<Cost>();
-            let start = starts[depth - 1];
-            starts.truncate(depth - 1);
-            starts.extend([start + stacks.inclusive(stack), start + own]);
             let name = stacks.name(stack);
             picture.frames.push(Frame {
                 name,
                 depth,
-                start,
                 cost: stacks.inclusive(stack),
+                own,
                 colour: if hot.contains(&stack) { colours::hot(name) } else { colours::of_origin(origin(stack), name) },
                 is_inlined: stacks.is_inlined(stack),
                 is_guess: !stacks.is_certain(stack),
@@ -148,10 +147,10 @@ impl<'a> Picture<'a> {
             });
             picture.stacks.push(stack);
         }
-        let drawn = starts[0];
+        let drawn: Cost = shown(ContextId::EMPTY).map(|root| stacks.inclusive(root)).sum();
         // The roots that are too narrow to draw get one frame, so that the widths still add up.
         if let narrow @ 1.. = stacks.inclusive(ContextId::EMPTY) - drawn {
-            picture.frames.push(Frame::neutral("(narrow frames)", 1, drawn, narrow));
+            picture.frames.push(Frame::neutral("(narrow frames)", 1, narrow, narrow));
         }
         picture
     }
@@ -164,30 +163,24 @@ impl<'a> Picture<'a> {
         if width < least.max(total / LEAST_VANISHED) || total + width > u64::MAX.into() {
             return;
         }
-        self.frames.push(Frame::neutral("(vanished)", 1, total, width));
-        let mut start = total;
+        self.frames.push(Frame::neutral("(vanished)", 1, width, 0));
         for &stack in vanished {
             let (caller, cost) = (old.parent(stack).map_or("", |caller| old.name(caller)), old.inclusive(stack));
-            self.frames.push(Frame::neutral(caller, 2, start, cost));
+            self.frames.push(Frame::neutral(caller, 2, cost, 0));
             let colour = colours::of_change(VANISHED_HEAT);
-            self.frames.push(Frame { colour, change: Some(-cost), ..Frame::neutral(old.name(stack), 3, start, cost) });
-            start += cost;
+            self.frames.push(Frame { colour, change: Some(-cost), ..Frame::neutral(old.name(stack), 3, cost, cost) });
         }
     }
 
-    fn draw(&self, options: &Options, notes: String, event: &str, total: Cost, out: &mut dyn Write) -> io::Result<()> {
-        let mut drawing = flamegraph::Options::default();
-        drawing.title = printable(options.title.as_deref().unwrap_or("Flame Graph")).into();
-        drawing.subtitle = Some(notes);
-
-        drawing.direction = if options.reverse { Direction::Inverted } else { Direction::Straight };
-        // A frame that did not change is white, so a comparison needs a darker background.
-        let background = if options.baseline.is_some() {
-            Color { r: 214, g: 214, b: 210 }
-        } else {
-            Color { r: 250, g: 250, b: 247 }
-        };
-        drawing.bgcolors = Some(BackgroundColor::Flat(background));
-        markup::write(&self.frames, drawing, event, total, out)
+    fn draw(&self, options: &Options, legend: String, event: &str, total: Cost, out: &mut dyn Write) -> io::Result<()> {
+        let mut page = flamegraph::Options::default();
+        page.title = printable(options.title.as_deref().unwrap_or("Flame Graph")).into();
+        page.subtitle = Some(legend);
+        // By this note the command knows a picture as its own, which it may replace.
+        page.notes = "drawn by regrind".into();
+        page.direction = if options.reverse { Direction::Inverted } else { Direction::Straight };
+        let background = if options.baseline.is_some() { colours::CHANGE_BACKGROUND } else { colours::BACKGROUND };
+        page.bgcolors = Some(BackgroundColor::Flat(background));
+        drawing::write(&self.frames, page, event, total, out)
     }
 }

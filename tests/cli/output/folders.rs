@@ -34,6 +34,17 @@ fn its_own_files_are_replaced_and_a_users_are_not() {
 }
 
 #[test]
+fn a_flamegraph_of_the_first_release_is_replaced_and_another_tools_is_not() {
+    let scratch = with_benchmark(5);
+    let start =
+        r#"<?xml version="1.0"?><svg><!--NOTES: --><defs><linearGradient id="background" y1="0" y2="1" x1="0" x2="0">"#;
+    scratch.write("out/bench.svg", format!(r##"{start}<stop stop-color="#eeeeee""##));
+    scratch.regrind("flame p --per-benchmark -o out").fails_with(&["move it away"]);
+    scratch.write("out/bench.svg", format!(r##"{start}<stop stop-color="#fafaf7""##));
+    scratch.regrind("flame p --per-benchmark -o out").succeeds();
+}
+
+#[test]
 fn manual_pages_replace_only_manual_pages() {
     let scratch = Scratch::new();
     scratch.regrind("man -o .").succeeds();
