@@ -1,6 +1,6 @@
 //! The folder that valgrind writes into.
 //!
-//! A worker may change its user, so the inner folder is open to all. The outer one is ours alone. The recorded
+//! A worker may change its user, so all may write into the inner folder. The outer one is ours alone. The recorded
 //! processes reach the inner one through a descriptor that they inherit, and no other process can.
 
 use std::fs::{self, File, Permissions};
@@ -30,7 +30,7 @@ impl Scratch {
             let scratch = Self { path: builder.tempdir_in(std::path::absolute(parent)?)?.keep(), is_kept: false };
             fs::create_dir(scratch.dumps())?;
             // A file system without owners, such as FAT, has no other users to let in.
-            _ = fs::set_permissions(scratch.dumps(), Permissions::from_mode(0o1777));
+            _ = fs::set_permissions(scratch.dumps(), Permissions::from_mode(0o1733));
             Ok(scratch.shared_with_workers())
         };
         create().map_err(Error::writing(parent))
@@ -58,7 +58,9 @@ impl Scratch {
                 let mut events = inotify::Reader::new(events, &mut buffer);
                 loop {
                     match events.next().map(|event| event.file_name().map(|name| name.to_string_lossy().into_owned())) {
-                        Ok(Some(name)) if DumpName::parse(&name).is_some() => _ = share(&folder.join(name)),
+                        Ok(Some(name)) if DumpName::parse(&name).is_some_and(|it| it.part.is_none()) => {
+                            _ = share(&folder.join(name))
+                        }
                         Ok(Some(_)) | Err(rustix::io::Errno::INTR) => {}
                         // The folder is gone.
                         Ok(None) | Err(_) => return,
@@ -108,7 +110,7 @@ fn share(path: &Path) -> io::Result<()> {
     let file =
         File::from(rustix::fs::open(path, OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?);
     match file.metadata()? {
-        it if it.is_file() && it.nlink() == 1 => file.set_permissions(Permissions::from_mode(0o666)),
+        it if it.is_file() && it.nlink() == 1 => file.set_permissions(Permissions::from_mode(0o622)),
         _ => Ok(()),
     }
 }
