@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use super::layout::Planner;
 use super::link::{Link, Strip};
 use super::profiles::Heat;
-use super::{LaidOut, Messages, Rejected};
+use super::{LaidOut, Messages, Rejected, line_tables, strip_bare};
 use crate::binary::{Architecture, Binary, InputSections, LinkMap, Linker, Toolchain};
-use crate::optimize::blocks::{Branches, HiddenLabels, bolt, without_symbols};
+use crate::optimize::blocks::{Branches, HiddenLabels, bolt};
 use crate::optimize::order::Algorithm;
 use crate::optimize::shell::how_it_ended;
 use crate::paths::find_program;
@@ -56,26 +56,31 @@ impl Bolt {
         let map = LinkMap::open(&planner.base.map)?;
         let inputs = InputSections::new(base, Some(&map))?;
         let options = planner.write_files(&planner.pack(&inputs, Algorithm::C3)?.without_code(base))?;
-        let has_debug_info = planner.strip == Strip::Nothing;
-        let strip = if has_debug_info { Strip::Nothing } else { Strip::DebugInfo };
-        let linked = planner.link.repeat(&planner.scratch.folder("packed")?, strip, &options)?.binary;
-
-        (messages.note)(&format!("laying out basic blocks with {}", self.program.display()));
         let optimised = folder.join("optimised");
-        self.run(&linked, &counts, &optimised, has_debug_info)?;
+        let run = |strip| {
+            let linked = planner.link.repeat(&planner.scratch.folder("packed")?, strip, &options)?.binary;
+            self.run(&linked, &counts, &optimised, strip == Strip::Nothing)
+        };
+        (messages.note)(&format!("laying out basic blocks with {}", self.program.display()));
+        if planner.strip != Strip::Nothing {
+            run(Strip::DebugInfo)?;
+        } else if let Err(error) = run(Strip::Nothing) {
+            run(Strip::DebugInfo)?;
+            (messages.warning)(&format!("the result has no debug information, since {error:#}"));
+        }
         let placed = moved_share(base, recorded, &Binary::open(&optimised)?);
         let percent = 100.0 * placed;
         ensure!(placed >= LEAST_MOVED, Rejected(format!("BOLT could lay out only {percent:.1}% of the hot code")));
 
         let stripped = folder.join("stripped");
-        fs::write(&stripped, without_symbols(&fs::read(&optimised)?).context("BOLT wrote a damaged file")?)?;
-        fs::set_permissions(&stripped, optimised.metadata()?.permissions())?;
+        strip_bare(&optimised, &stripped)?;
         let shipped = if planner.strip == Strip::Symbols { stripped.clone() } else { optimised };
         Ok(LaidOut { shipped, for_valgrind: stripped, placed })
     }
 
     fn run(&self, input: &Path, counts: &Path, output: &Path, has_debug_info: bool) -> Result<()> {
         let binary = Binary::open(input)?;
+        line_tables::require_rewritable(&binary)?;
         let labels = HiddenLabels::of(&binary);
         if let Some(labels) = &labels {
             fs::write(input, &labels.file)?;
@@ -97,6 +102,9 @@ impl Bolt {
         if let Some(labels) = labels {
             let restored = labels.restore(&Binary::open(output)?);
             fs::write(output, restored.context("BOLT lost the targets of a computed goto; link with -no-pie")?)?;
+        }
+        if has_debug_info {
+            line_tables::compare(&binary, &Binary::open(output)?)?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::link::{Link, Strip};
 use super::profiles::Heat;
 use super::scratch::Scratch;
 use super::{Base, LaidOut, Messages, Rejected};
-use crate::binary::{Binary, InputSections, LinkMap, Linker, Toolchain};
+use crate::binary::{Binary, Binding, InputSections, LinkMap, Linker, SymbolId, Toolchain};
 use crate::optimize::linker::shared_sections_warning;
 use crate::optimize::order::Algorithm;
 use crate::optimize::pack::{self, Packing};
@@ -48,7 +48,7 @@ impl Planner<'_> {
         let map = LinkMap::open(&self.base.map)?;
         let inputs = InputSections::new(binary, Some(&map))?;
         if !is_rust {
-            self.require_function_sections(&inputs)?;
+            require_function_sections(binary, &inputs, "the code that ran", |id| execution.usage[id.index()].ran)?;
         }
         shared_sections_warning(binary, execution, &inputs).iter().for_each(|warning| (messages.warning)(warning));
         let packing = self.pack(&inputs, Algorithm::Auto)?;
@@ -93,32 +93,56 @@ impl Planner<'_> {
     fn linker(&self) -> Linker {
         Toolchain::of(&self.base.binary).linker
     }
+}
 
-    /// The system's own libraries do not count, since no flag of the user's changes them.
-    fn require_function_sections(&self, inputs: &InputSections) -> Result<()> {
-        let binary = &self.base.binary;
-        let is_own = |object: &str| {
-            !["/usr/lib", "/usr/lib64", "/lib", "/lib64"].iter().any(|it| Path::new(object).starts_with(it))
-        };
-        let (mut own_bytes, mut shared_bytes) = (0, 0);
-        for (symbol, _) in binary.symbols().iter().zip(&self.heat.execution.usage).filter(|(_, usage)| usage.ran) {
-            if inputs.at(symbol.address).and_then(|input| inputs.get(input).object).is_some_and(is_own) {
-                own_bytes += symbol.size;
-                if inputs.shared_section(symbol.address).is_some() {
-                    shared_bytes += symbol.size;
-                }
-            }
-        }
-        if shared_bytes as f64 > MOST_SHARING * own_bytes as f64 {
-            bail!(
-                "{}% of the code that ran shares its section with other functions, so no linker can order it; compile \
-                 with -ffunction-sections -fdata-sections, and build from clean:\n  \
-                 make:   add them to CFLAGS and CXXFLAGS, and under gcc's -flto to LDFLAGS too\n  \
-                 CMake:  -DCMAKE_C_FLAGS='-ffunction-sections -fdata-sections', and the same for CMAKE_CXX_FLAGS\n  \
-                 Meson:  -Dc_args='-ffunction-sections -fdata-sections', and the same for cpp_args",
-                100 * shared_bytes / own_bytes
-            );
-        }
-        Ok(())
+/// Fails before any time is spent on a recording, if no object at all was compiled with a section for each function.
+pub(super) fn require_any_function_sections(base: &Base) -> Result<()> {
+    let (binary, map) = (&base.binary, LinkMap::open(&base.map)?);
+    let inputs = InputSections::new(binary, Some(&map))?;
+    // An inline function of C++ has its own section in any case.
+    let shows_flag = |id| {
+        let mut names = binary.aliases(id).filter(|alias| alias.binding != Binding::Weak);
+        own_section(binary, &inputs, id)
+            .is_some_and(|section| names.any(|it| section.ends_with(&format!(".{}", it.name))))
+    };
+    if binary.symbol_ids().any(shows_flag) {
+        return Ok(());
     }
+    require_function_sections(binary, &inputs, "the code", |_| true)
+}
+
+/// The name of a function's input section, unless it is in a system library, which no flag of the user's changes.
+fn own_section<'a>(binary: &Binary, inputs: &'a InputSections, id: SymbolId) -> Option<&'a str> {
+    let input = inputs.get(inputs.at(binary.symbol(id).address)?);
+    let object = Path::new(input.object?);
+    let is_system = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"].iter().any(|it| object.starts_with(it));
+    (!is_system).then_some(&input.section)
+}
+
+/// Fails if too much of the code that `counts` cannot be moved. `what` names that code.
+fn require_function_sections(
+    binary: &Binary,
+    inputs: &InputSections,
+    what: &str,
+    counts: impl Fn(SymbolId) -> bool,
+) -> Result<()> {
+    let (mut own_bytes, mut shared_bytes) = (0, 0);
+    for id in binary.symbol_ids().filter(|&id| counts(id) && own_section(binary, inputs, id).is_some()) {
+        let symbol = binary.symbol(id);
+        own_bytes += symbol.size;
+        if inputs.shared_section(symbol.address).is_some() {
+            shared_bytes += symbol.size;
+        }
+    }
+    if shared_bytes as f64 > MOST_SHARING * own_bytes as f64 {
+        bail!(
+            "{}% of {what} shares its section with other functions, so no linker can order it; compile \
+             with -ffunction-sections -fdata-sections, and build from clean:\n  \
+             make:   add them to CFLAGS and CXXFLAGS, and under gcc's -flto to LDFLAGS too\n  \
+             CMake:  -DCMAKE_C_FLAGS='-ffunction-sections -fdata-sections', and the same for CMAKE_CXX_FLAGS\n  \
+             Meson:  -Dc_args='-ffunction-sections -fdata-sections', and the same for cpp_args",
+            100 * shared_bytes / own_bytes
+        );
+    }
+    Ok(())
 }

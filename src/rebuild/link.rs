@@ -21,7 +21,7 @@ const DEEPEST_RESPONSE_FILE: usize = 8;
 const JOBSERVER_VARIABLES: [&str; 3] = ["MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"];
 
 /// What a binary is linked without.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Strip {
     Nothing,
     DebugInfo,
@@ -39,8 +39,6 @@ pub(super) struct Link {
     environment: Vec<(OsString, OsString)>,
     /// The absolute path of the file that it wrote.
     pub output: PathBuf,
-    /// That file's [fingerprint](crate::binary::LinkedFile::fingerprint), once it is written.
-    pub fingerprint: u128,
     /// A copy of each input that the build may delete, by its spelling in the arguments.
     copies: BTreeMap<String, PathBuf>,
 }
@@ -75,7 +73,6 @@ impl Link {
             arguments,
             folder,
             environment: Vec::from_iter(environment),
-            fingerprint: 0,
             copies: BTreeMap::new(),
         })
     }

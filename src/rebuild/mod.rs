@@ -7,19 +7,24 @@
 
 mod bolt;
 mod build;
+mod input;
 mod layout;
+mod line_tables;
 mod link;
+mod lock;
 mod measure;
 mod profiles;
 mod report;
 mod scratch;
 pub mod shim;
+mod snapshot;
 mod stage;
 mod workload;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 pub use build::{Build, Cargo};
 pub use profiles::GivenProfile;
@@ -28,9 +33,12 @@ pub use stage::copy_program;
 pub use workload::Workload;
 
 use crate::binary::{Architecture, Binary, LinkedFile};
+use crate::optimize::blocks::without_symbols;
 use crate::profile::Profile;
 use bolt::Bolt;
+use input::Input;
 use link::{Link, Strip};
+use lock::Lock;
 use scratch::Scratch;
 use stage::Stage;
 use workload::Runner;
@@ -71,11 +79,14 @@ pub struct Rejected(String);
 pub struct Optimised {
     /// The file.
     pub path: PathBuf,
+    /// The build's `.dwp` file of split debug information. It holds no addresses, so it fits the new layout too.
+    pub debug_package: Option<PathBuf>,
     /// The profile that it was laid out by.
     pub profile: Profile,
     /// What was placed and gained.
     pub report: Report,
     _scratch: Scratch,
+    _lock: Lock,
 }
 
 /// A new layout, linked twice.
@@ -93,12 +104,17 @@ pub fn optimize(request: &Request, accept: impl FnOnce(&Path) -> Result<()>) -> 
     let Request { workloads, messages, .. } = request;
     let bolt = request.bolt.then(Bolt::find).transpose()?;
     let scratch = Scratch::new()?;
-    let input = (!workloads.is_empty()).then(|| workload::Input::start_saving(&scratch)).transpose()?;
+    let input = (!workloads.is_empty()).then(|| Input::start_saving(&scratch)).transpose()?;
 
-    let built = request.build.run(&scratch, *messages)?;
+    let mut lock = Lock::new(*messages);
+    let built = request.build.run(&scratch, &mut lock, *messages)?;
     accept(&built.path)?;
     let mut link = built.link.clone();
     let base = link_base(&mut link, bolt.is_some(), &scratch, *messages)?;
+    let is_rust = matches!(request.build, Build::Cargo(_));
+    if !is_rust && bolt.is_none() {
+        layout::require_any_function_sections(&base)?;
+    }
     let given = request.given.as_ref().map(|given| given.fit(&base.binary, request.min_fit, *messages)).transpose()?;
 
     let mut trial = None;
@@ -109,7 +125,8 @@ pub fn optimize(request: &Request, accept: impl FnOnce(&Path) -> Result<()>) -> 
             "{} is for another processor, so no workload can run here; record a native build, and pass that profile",
             built.path.display()
         );
-        let stage = Stage::new(&built.path)?;
+        let may_build = base.binary.is_library() || workloads.iter().any(|it| matches!(it, Workload::Script(_)));
+        let stage = Stage::new(&built.path, may_build)?;
         let mut runner =
             Runner::new(workloads, &built.path, base.binary.is_library(), stage, input, &scratch, *messages)?;
         let behaviour = runner.observe_original()?;
@@ -121,8 +138,12 @@ pub fn optimize(request: &Request, accept: impl FnOnce(&Path) -> Result<()>) -> 
     let plan = layout::Planner { base: &base, heat: &heat, link: &link, strip: built.strip, scratch: &scratch };
     let laid_out = match bolt.as_ref().zip(recorded.as_ref()) {
         Some((bolt, recorded)) => bolt.lay_out(&plan, recorded, *messages)?,
-        None => plan.lay_out(matches!(request.build, Build::Cargo(_)), *messages)?,
+        None => plan.lay_out(is_rust, *messages)?,
     };
+    if built.is_bare {
+        strip_bare(&laid_out.shipped, &laid_out.shipped)?;
+    }
+    fs::set_permissions(&laid_out.shipped, built.path.metadata()?.permissions())?;
 
     let mut report = Report { placed_percent: 100.0 * laid_out.placed, ..Report::default() };
     if let Some((mut runner, behaviour)) = trial {
@@ -131,7 +152,28 @@ pub fn optimize(request: &Request, accept: impl FnOnce(&Path) -> Result<()>) -> 
             report.measured = Some(measure::compare(&mut runner, base.binary.path(), &laid_out, *messages)?);
         }
     }
-    Ok(Optimised { path: laid_out.shipped, profile: heat.profile, report, _scratch: scratch })
+    let packages = [built.path.canonicalize()?, built.path].map(|path| debug_package_of(&path));
+    let debug_package = packages.into_iter().find(|path| path.is_file() && bolt.is_none());
+    Ok(Optimised {
+        path: laid_out.shipped,
+        debug_package,
+        profile: heat.profile,
+        report,
+        _scratch: scratch,
+        _lock: lock,
+    })
+}
+
+/// Where debuggers look for a binary's split debug information.
+pub fn debug_package_of(binary: &Path) -> PathBuf {
+    let mut path = binary.as_os_str().to_owned();
+    path.push(".dwp");
+    path.into()
+}
+
+/// Writes a binary without the sections that are not loaded.
+fn strip_bare(binary: &Path, output: &Path) -> Result<()> {
+    Ok(fs::write(output, without_symbols(&fs::read(binary)?).context("the new binary is damaged")?)?)
 }
 
 /// The build's own layout, with symbols and a link map.

@@ -1,9 +1,10 @@
 //! Stands in for the linker during a build, and notes each link. It changes nothing about what is built.
 //!
 //! A shim is a symbolic link to regrind under another tool's name. gcc and clang find the linker's along
-//! `COMPILER_PATH`. rustc points them at its own lld first, so under cargo the shim is the `RUSTC_WRAPPER`, and has
+//! a search path. rustc points them at its own lld first, so under cargo the shim is the `RUSTC_WRAPPER`, and has
 //! rustc call one more in place of the compiler driver.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -17,7 +18,7 @@ use anyhow::{Context, Result};
 
 use super::link::Link;
 use super::scratch::Scratch;
-use crate::binary::LinkedFile;
+use super::snapshot::Snapshot;
 
 /// Names the folder of the shims, and tells regrind that it may be one.
 const FOLDER_VARIABLE: &str = "REGRIND_SHIMS";
@@ -27,15 +28,27 @@ const WANTED_VARIABLE: &str = "REGRIND_WANTED";
 const WRAPPER_VARIABLE: &str = "REGRIND_RUSTC_WRAPPER";
 /// The `-C linker` that rustc was given.
 const DRIVER_VARIABLE: &str = "REGRIND_LINKER";
+/// Edits that clang makes to its own command line.
+const CLANG_VARIABLE: &str = "CCC_OVERRIDE_OPTIONS";
 
 // The folders and files beside the shims.
 const LINKERS: &str = "linkers";
+const INSTALLED_LINKERS: &str = "installed";
 const DRIVERS: &str = "drivers";
 const LINKS: &str = "links";
 const RUSTC_SHIM: &str = "regrind-rustc";
 const LINK_FILE: &str = "link.json";
 
 const LINKER_NAMES: [&str; 5] = ["ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold"];
+
+/// How a compiler is led to the shims.
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    /// Every gcc and clang heeds `COMPILER_PATH`. But ccache hashes it, and so would miss on every file.
+    CompilerPath,
+    /// Through variables that ccache ignores. A gcc that brings its own linker ignores them too.
+    Cached,
+}
 
 /// The shims of one build.
 pub(super) struct Shims {
@@ -46,10 +59,17 @@ impl Shims {
     pub fn new(scratch: &Scratch) -> Result<Self> {
         let folder = scratch.folder("shims")?;
         let regrind = env::current_exe().context("cannot find regrind's own executable")?;
-        for name in [LINKERS, DRIVERS, LINKS] {
+        for name in [LINKERS, INSTALLED_LINKERS, DRIVERS, LINKS] {
             fs::create_dir(folder.join(name))?;
         }
-        for name in LINKER_NAMES {
+        // `-fuse-ld=NAME` runs `ld.NAME`, whatever the name is, as in `lld-19`.
+        let paths = env::var_os("PATH").unwrap_or_default();
+        let files = env::split_paths(&paths).flat_map(fs::read_dir).flatten().flatten();
+        let installed = BTreeSet::from_iter(files.map(|file| file.file_name()).filter(|name| is_linker(name)));
+        for name in &installed {
+            symlink(&regrind, folder.join(INSTALLED_LINKERS).join(name))?;
+        }
+        for name in installed.union(&LINKER_NAMES.map(OsString::from).into()) {
             symlink(&regrind, folder.join(LINKERS).join(name))?;
         }
         symlink(&regrind, folder.join(RUSTC_SHIM))?;
@@ -57,9 +77,16 @@ impl Shims {
     }
 
     /// Notes the links that gcc and clang make under `command`.
-    pub fn watch_compilers(&self, command: &mut Command, wanted: &str) -> Result<()> {
+    pub fn watch_compilers(&self, command: &mut Command, wanted: &str, route: Route) -> Result<()> {
         command.env(FOLDER_VARIABLE, &self.folder).env(WANTED_VARIABLE, wanted);
-        command.env("COMPILER_PATH", with_first(&self.folder.join(LINKERS), "COMPILER_PATH")?);
+        match route {
+            Route::CompilerPath => {
+                command.env("COMPILER_PATH", with_first(&self.folder.join(LINKERS), "COMPILER_PATH")?)
+            }
+            Route::Cached => command
+                .env("PATH", with_first(&self.folder.join(INSTALLED_LINKERS), "PATH")?)
+                .env(CLANG_VARIABLE, clang_edit(&self.folder) + &env::var(CLANG_VARIABLE).unwrap_or_default()),
+        };
         Ok(())
     }
 
@@ -71,8 +98,8 @@ impl Shims {
         cargo.env("RUSTC_WRAPPER", self.folder.join(RUSTC_SHIM));
     }
 
-    /// The links that were noted, the latest first.
-    pub fn links(&self) -> Result<Vec<Link>> {
+    /// The links that were noted, the latest first, each with the file as it wrote it.
+    pub fn links(&self) -> Result<Vec<(Link, Snapshot)>> {
         let mut links = Vec::new();
         for folder in fs::read_dir(self.folder.join(LINKS))? {
             let path = folder?.path().join(LINK_FILE);
@@ -131,22 +158,31 @@ fn run_rustc(folder: &Path) -> Result<ExitCode> {
 fn run_driver(folder: &Path, name: &OsStr) -> Result<ExitCode> {
     let mut driver = Command::new(env::var_os(DRIVER_VARIABLE).unwrap_or_else(|| name.into()));
     driver.env("PATH", without(&folder.join(DRIVERS), "PATH")?);
-    let is_linker = LINKER_NAMES.iter().any(|linker| name == *linker) || name == "rust-lld";
-    run_and_note(folder, driver, !is_linker)
+    run_and_note(folder, driver, !is_linker(name) && name != "rust-lld")
+}
+
+fn is_linker(name: &OsStr) -> bool {
+    name == "ld" || name.as_bytes().starts_with(b"ld.") && name != "ld.so"
+}
+
+/// Has clang look among the shims first, without saying so.
+fn clang_edit(folder: &Path) -> String {
+    format!("# ^-B{} ", folder.join(LINKERS).display())
 }
 
 fn run_linker(folder: &Path, name: &OsStr) -> Result<ExitCode> {
     let compiler_path = without(&folder.join(LINKERS), "COMPILER_PATH")?;
+    let path = without(&folder.join(INSTALLED_LINKERS), "PATH")?;
     // gcc has put all its own folders into COMPILER_PATH. clang has to be asked.
     let in_compiler_path = || env::split_paths(&compiler_path).map(|path| path.join(name)).find(|path| path.is_file());
-    let program = linker_of_clang(name, &compiler_path).or_else(in_compiler_path);
+    let program = linker_of_clang(folder, name, &compiler_path, &path).or_else(in_compiler_path);
     let mut linker = Command::new(program.unwrap_or_else(|| name.into()));
-    linker.env("COMPILER_PATH", compiler_path);
+    linker.env("COMPILER_PATH", compiler_path).env("PATH", path);
     run_and_note(folder, linker, false)
 }
 
 /// The linker that the parent process would have run, if that is clang.
-fn linker_of_clang(name: &OsStr, compiler_path: &OsStr) -> Option<PathBuf> {
+fn linker_of_clang(folder: &Path, name: &OsStr, compiler_path: &OsStr, path: &OsStr) -> Option<PathBuf> {
     let parent = PathBuf::from(format!("/proc/{}", parent_id()));
     let clang = parent.join("exe").read_link().ok()?;
     clang.file_name()?.to_str().filter(|name| name.contains("clang"))?;
@@ -154,6 +190,8 @@ fn linker_of_clang(name: &OsStr, compiler_path: &OsStr) -> Option<PathBuf> {
     let mut words = command_line.split(|&byte| byte == 0).filter(|word| !word.is_empty()).map(OsStr::from_bytes);
     let mut ask = Command::new(clang);
     ask.arg0(words.next()?).args(words).arg(format!("-print-prog-name={}", name.display()));
+    ask.env("PATH", path)
+        .env(CLANG_VARIABLE, env::var(CLANG_VARIABLE).unwrap_or_default().replace(&clang_edit(folder), "# "));
     match compiler_path.is_empty() {
         true => ask.env_remove("COMPILER_PATH"),
         false => ask.env("COMPILER_PATH", compiler_path),
@@ -167,9 +205,8 @@ fn run_and_note(folder: &Path, mut command: Command, is_driver: bool) -> Result<
     let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     if status.success()
         && let Some(mut link) = Link::of(&command, is_driver)
-        && let Ok(linked) = LinkedFile::open(&link.output)
+        && let Ok(linked) = Snapshot::of(&link.output)
     {
-        link.fingerprint = linked.fingerprint;
         let own_folder = tempfile::tempdir_in(folder.join(LINKS))?.keep();
         let is_wanted = env::var(WANTED_VARIABLE).is_ok_and(|wanted| {
             let name = link.output.file_name().unwrap_or_default().to_string_lossy();
@@ -177,7 +214,7 @@ fn run_and_note(folder: &Path, mut command: Command, is_driver: bool) -> Result<
         });
         let started = folder.join(LINKERS).metadata()?.ctime();
         link.keep_inputs(&own_folder, started, is_wanted).context("cannot keep the inputs of the link")?;
-        fs::write(own_folder.join(LINK_FILE), serde_json::to_vec(&link)?)?;
+        fs::write(own_folder.join(LINK_FILE), serde_json::to_vec(&(link, linked))?)?;
     }
     Ok(status.code().map_or(ExitCode::FAILURE, |code| (code as u8).into()))
 }

@@ -2,16 +2,15 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
-use std::thread::JoinHandle;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use twox_hash::XxHash3_128;
 
+use super::input::Input;
 use super::scratch::Scratch;
 use super::stage::{Stage, Variant};
 use super::{Messages, Rejected};
@@ -19,8 +18,6 @@ use crate::optimize::shell::how_it_ended;
 
 /// Tells a script where the binary is.
 const PROGRAM_VARIABLE: &str = "REGRIND_PROGRAM";
-/// How long a pipe on standard input may stay silent after the build, before it is taken to hold no input.
-const INPUT_PATIENCE: Duration = Duration::from_millis(500);
 /// How often the original runs again before a difference is blamed on the new binary.
 const SECOND_CHANCES: usize = 5;
 
@@ -31,35 +28,6 @@ pub enum Workload {
     Arguments(Vec<OsString>),
     /// A command for `sh`.
     Script(String),
-}
-
-/// Standard input, saved so that every run can read it.
-pub(super) struct Input {
-    path: PathBuf,
-    saving: Option<JoinHandle<io::Result<u64>>>,
-}
-
-impl Input {
-    pub fn start_saving(scratch: &Scratch) -> Result<Self> {
-        let path = scratch.path().join("stdin");
-        let mut file = File::create(&path)?;
-        let saving =
-            (!io::stdin().is_terminal()).then(|| std::thread::spawn(move || io::copy(&mut io::stdin(), &mut file)));
-        Ok(Self { path, saving })
-    }
-
-    /// A CI runner may leave a pipe open that nobody ever writes to, so only one that has begun is waited for.
-    fn finish(self) -> Result<PathBuf> {
-        let Some(saving) = self.saving else { return Ok(self.path) };
-        if !saving.is_finished() {
-            std::thread::sleep(INPUT_PATIENCE);
-        }
-        if self.path.metadata()?.len() == 0 {
-            return Ok("/dev/null".into());
-        }
-        saving.join().ok().context("cannot read standard input")?.context("cannot save standard input")?;
-        Ok(self.path)
-    }
 }
 
 /// One workload as a command line.
@@ -120,7 +88,27 @@ impl<'a> Runner<'a> {
         };
         let invocations = workloads.iter().map(invocation).collect::<Result<_>>()?;
         let original = stage.add(binary)?;
-        Ok(Self { invocations, stage, original, scratch, input: input.finish()?, messages })
+        stage.put(original)?;
+        let mut runner = Self { invocations, stage, original, scratch, input: "/dev/null".into(), messages };
+        runner.wait_for(input)?;
+        Ok(runner)
+    }
+
+    /// A pipe may be slow, or a CI runner may have left it open for good. Only the workloads can tell which: each
+    /// runs once on a pipe of its own, where it waits for the input only if it reads.
+    fn wait_for(&mut self, input: Input) -> Result<()> {
+        for invocation in self.invocations.iter().take_while(|_| !input.has_ended()) {
+            let label = &invocation.label;
+            (self.messages.note)(&format!(
+                "standard input is still open, so `{label}` may wait for it; if there is none, add </dev/null"
+            ));
+            self.command(&[], invocation)?
+                .stdin(input.pipe()?)
+                .status()
+                .with_context(|| format!("cannot run `{label}`"))?;
+        }
+        self.input = input.finish()?;
+        Ok(())
     }
 
     /// Gives a command that runs a workload its input, and no output.

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
-use regrind::paths::folder_of;
+use regrind::paths::{Target, folder_of};
 use regrind::rebuild::{self, Build, Cargo, GivenProfile, Messages, Rejected, Request, Workload};
 
 use crate::cli::destination::Destination;
@@ -119,6 +119,13 @@ impl Optimize {
         }
         if saved_profile.path().is_some() {
             saved_profile.write(|out| optimised.profile.write_callgrind(out))?;
+        }
+        if let Some(package) = &optimised.debug_package
+            && matches!(Target::of(output)?, Target::Path(path) if path.is_file() || !path.exists())
+        {
+            let copy = rebuild::debug_package_of(output);
+            Destination { output: Some(copy.clone()) }.write_program(package)?;
+            messages::note(&format!("wrote {}", copy.display()));
         }
         self.destination.write_program(&optimised.path)?;
         messages::note(&format!("wrote {}", output.display()));

@@ -1,14 +1,15 @@
 //! Builds with cargo, under the user's own flags, linker and profile.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, Message, Metadata, MetadataCommand, Package};
 
-use super::{Built, find_link};
+use super::{Built, find_link, long_ago, redate};
 use crate::rebuild::Messages;
+use crate::rebuild::lock::Lock;
 use crate::rebuild::shim::Shims;
 
 /// What to ask cargo for.
@@ -21,19 +22,31 @@ pub struct Cargo {
 }
 
 impl Cargo {
-    pub(super) fn build(&self, shims: &Shims, messages: Messages) -> Result<Built> {
+    pub(super) fn build(&self, shims: &Shims, lock: &mut Lock, messages: Messages) -> Result<Built> {
         let metadata = self.metadata()?;
         let arguments = self.build_arguments(&metadata);
+        // Only the build tells where the binary is.
+        lock.add_folder(metadata.workspace_root.as_ref())?;
         (messages.note)(&format!("building with `cargo {}`", arguments.join(" ")));
-        let path = self.run_cargo(&arguments, &metadata, shims)?;
-        if let Some(built) = find_link(&path, shims)? {
-            return Ok(built);
+        let (path, artifact) = self.run_cargo(&arguments, &metadata, shims)?;
+        lock.add_binary(&path)?;
+        let mut built = find_link(&path, shims)?;
+        // Cargo links a fresh binary again if it is older than a dependency. Without one, its source has to be new.
+        for (files, date) in [(artifact.filenames, long_ago()), (vec![artifact.target.src_path], SystemTime::now())] {
+            if built.is_none() && artifact.fresh {
+                let _redated = Vec::from_iter(files.iter().map(|file| redate(file.as_ref(), date)));
+                self.run_cargo(&arguments, &metadata, shims)?;
+                built = find_link(&path, shims)?;
+            }
         }
-        // The binary was up to date. Without its file, cargo links it again.
-        remove_originals(&path, &metadata)?;
-        let path = self.run_cargo(&arguments, &metadata, shims)?;
-        find_link(&path, shims)?.with_context(|| {
-            format!("rustc linked {} with a tool that regrind does not know; name it with -C linker", path.display())
+        built.with_context(|| match artifact.fresh {
+            true => format!("no link of {} was seen; run `cargo clean` for its package first", path.display()),
+            false => {
+                format!(
+                    "rustc linked {} with a tool that regrind does not know; name it with -C linker",
+                    path.display()
+                )
+            }
         })
     }
 
@@ -72,8 +85,8 @@ impl Cargo {
         arguments
     }
 
-    /// Returns the binary's path.
-    fn run_cargo(&self, arguments: &[String], metadata: &Metadata, shims: &Shims) -> Result<PathBuf> {
+    /// Returns the binary's path, and cargo's message about it.
+    fn run_cargo(&self, arguments: &[String], metadata: &Metadata, shims: &Shims) -> Result<(PathBuf, Artifact)> {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
         cargo.args(arguments).arg("--message-format=json-render-diagnostics");
         shims.watch_rustc(&mut cargo, self.bin.as_deref().unwrap_or_default());
@@ -90,7 +103,7 @@ impl Cargo {
 }
 
 /// The only program, or the one that `cargo run` would run, or else the only shared library.
-fn choose_binary(artifacts: Vec<Artifact>, metadata: &Metadata) -> Result<PathBuf> {
+fn choose_binary(artifacts: Vec<Artifact>, metadata: &Metadata) -> Result<(PathBuf, Artifact)> {
     let programs = Vec::from_iter(artifacts.iter().filter_map(|it| Some((it, it.executable.as_ref()?))));
     let libraries = artifacts
         .iter()
@@ -106,31 +119,8 @@ fn choose_binary(artifacts: Vec<Artifact>, metadata: &Metadata) -> Result<PathBu
     let mut names = Vec::from_iter(candidates.iter().map(|(artifact, _)| artifact.target.name.as_str()));
     names.sort_unstable();
     match candidates[..] {
-        [(_, path)] => Ok(path.into()),
+        [(artifact, path)] => Ok((path.into(), artifact.clone())),
         [] => bail!("cargo built neither a program nor a cdylib"),
         _ => bail!("cargo built several binaries: {}; choose one with --bin or --package", names.join(", ")),
     }
-}
-
-/// Removes the files that `binary` is cargo's copy of. They lie in `deps`, or wherever else cargo builds.
-fn remove_originals(binary: &Path, metadata: &Metadata) -> Result<()> {
-    let contents = fs::read(binary)?;
-    let crate_name = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().replace('-', "_");
-    let name = crate_name(binary);
-    let beside = binary.parent().unwrap_or(binary);
-    let build_folder = metadata.build_directory.as_ref().filter(|folder| **folder != metadata.target_directory);
-    for folder in [beside].into_iter().chain(build_folder.map(|folder| folder.as_std_path())) {
-        for entry in walkdir::WalkDir::new(folder).into_iter().flatten() {
-            let path = entry.path();
-            let is_alike = path != binary
-                && crate_name(path).starts_with(&name)
-                && entry.metadata().is_ok_and(|file| file.len() == contents.len() as u64);
-            // Beside a program there may be the user's own copy of it. Cargo's is in a subfolder, or has a hash.
-            let is_cargos = entry.depth() > 1 || beside.ends_with("examples");
-            if is_alike && is_cargos && fs::read(path).is_ok_and(|other| other == contents) {
-                fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
-            }
-        }
-    }
-    Ok(())
 }

@@ -75,3 +75,50 @@ fn a_build_that_cannot_be_laid_out_is_told_why() {
     scratch.shell("rm app");
     scratch.regrind("optimize --build make --binary app -o ./app").fails_with(&["is an input"]);
 }
+
+#[test]
+fn missing_function_sections_are_found_before_any_run() {
+    let Some(scratch) = project("", &[]) else { return };
+    with_make(&scratch, "CFLAGS=-O2", &["--workload", "touch ran; ./app"]).fails_with(&["-ffunction-sections"]);
+    scratch.shell("test ! -e ran");
+}
+
+#[test]
+fn a_linker_may_have_any_name() {
+    let Some(scratch) = project("", &["clang"]) else { return };
+    scratch.shell("printf '#!/bin/sh\\nexec ld.lld \"$@\"\\n' > ld.lld-99 && chmod +x ld.lld-99");
+    assert_gathered(&scratch, &report(with_make(&scratch, "CC=clang LDFLAGS=-fuse-ld=lld-99", &["--no-measure"])));
+}
+
+#[test]
+fn ninja_links_again_under_restat() {
+    let Some(scratch) = project("", &[]).filter(|_| require("ninja")) else { return };
+    let rule = format!("rule cc\n  command = gcc {SECTIONS} $in -o $out\n  restat = 1\n");
+    scratch.write("build.ninja", rule + "build app: cc main.c work.c\n");
+    scratch.shell("ninja && cp app expected && ls -A > files");
+    assert_gathered(&scratch, &report(optimize(&scratch, &["--build", "ninja", "--binary", "app", "--no-measure"])));
+    scratch.shell("cmp app expected && ninja | grep 'no work' && ls -A | grep -vx dist | cmp - files");
+}
+
+#[test]
+fn ccache_has_the_hits_of_a_normal_build() {
+    let Some(scratch) = project("", &["clang"]).filter(|_| require("ccache")) else { return };
+    for compiler in ["gcc", "./clang"] {
+        let cache = "CCACHE_DIR=$PWD/cache";
+        let build = format!("{cache} make -B CC='ccache {compiler}'");
+        scratch.shell(&format!("{build} && {cache} ccache --zero-stats"));
+        assert_gathered(&scratch, &report(optimize(&scratch, &["--build", &build, "--binary", "app", "--no-measure"])));
+        let counts = scratch.shell(&format!("{cache} ccache --print-stats"));
+        assert!(counts.contains("\ncache_miss\t0\n") && counts.contains("called_for_link\t1\n"), "{counts}");
+    }
+}
+
+#[test]
+fn the_temporary_folder_may_have_any_name() {
+    let Some(scratch) = project("", &[]) else { return };
+    for (name, linker) in [("100%p", "bfd"), ("100%p", "lld"), ("a:b, c", "bfd")] {
+        scratch.write(&format!("{name}/kept"), "");
+        let run = with_make(&scratch, &format!("LDFLAGS=-fuse-ld={linker}"), &["--no-measure"]);
+        assert_gathered(&scratch, &report(run.env("TMPDIR", &scratch.path(name))));
+    }
+}

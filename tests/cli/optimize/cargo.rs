@@ -49,3 +49,23 @@ fn a_saved_profile_outlasts_a_new_version_under_lto_and_another_linker() {
     assert!(run(&["app.profile", "--min-fit", "97"])["placed_percent"].as_f64().unwrap() >= 97.0);
     assert_eq!(scratch.shell("dist/app 'a;b'; readelf -p .comment dist/app | grep -c LLD || true"), "2 false\n0\n");
 }
+
+#[test]
+fn a_fresh_build_is_linked_again_and_nothing_is_removed() {
+    let Some(scratch) = workspace() else { return };
+    let config = "--config build.build-dir=\\\"elsewhere\\\"";
+    // Without its library, the program has no dependency.
+    for (change, arguments) in
+        [("true", ""), ("true", config), ("rm tool/src/lib.rs; echo 'fn main() {}' > tool/src/main.rs", config)]
+    {
+        let build =
+            format!("CARGO_TARGET_DIR=target RUSTFLAGS='--cfg flagged' cargo build -r -p my-tool {arguments} 2>&1");
+        scratch.shell(&format!("{change}; {build}"));
+        scratch.shell("cd target/release; mkdir -p package; cp my-tool package; ln -f my-tool deps/my_tool-kept");
+        let files = "stat -c '%n %y' tool/src/* target/release/package/* target/release/deps/my_tool-kept";
+        let before = scratch.shell(files);
+        report(with_cargo(&scratch, &["--cargo-args", arguments, "--no-measure", "--", "a,b"]));
+        assert_eq!(scratch.shell(files), before);
+        assert!(!scratch.shell(&build).contains("Compiling"));
+    }
+}

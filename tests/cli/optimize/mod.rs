@@ -4,6 +4,9 @@ mod bolt;
 mod builds;
 mod cargo;
 mod checks;
+mod input;
+mod locking;
+mod steps;
 
 use std::fmt::Write;
 
@@ -64,6 +67,12 @@ fn with_make(scratch: &Scratch, variables: &str, arguments: &[&str]) -> Run {
 #[track_caller]
 fn report(run: Run) -> Value {
     serde_json::from_str(&run.text()).unwrap()
+}
+
+/// Waits until a workload has made this file.
+#[track_caller]
+fn wait_for_file(scratch: &Scratch, name: &str) {
+    scratch.shell(&format!("for _ in $(seq 1200); do test -e {name} && exit; sleep 0.1; done; false"));
 }
 
 /// Expects the functions that ran side by side, and all of them placed by the report's own account.
