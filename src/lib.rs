@@ -21,12 +21,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! To go through a file line by line without building a profile, use [`callgrind::Reader`].
+//! A [`load::Loader`] gives the very figures of the commands, with inlined functions and with `--mine`, `--root` and
+//! the like. To go through a file part by part without building a profile, use [`callgrind::Reader`].
 //!
 //! Data flows one way, and each module uses only those before it: [`symbol`] knows function names, [`model`] holds
 //! the tables of costs, [`callgrind`] reads the format, [`profile`] adds up what was selected, and [`graph`] follows
 //! the calls. `binary` finds the profiled code in an executable, `layout` orders plain sizes and weights, `optimize`
-//! decides what to change in a binary, and [`output`] writes the answers.
+//! orders the functions of a binary, [`load`] reads and narrows a run in one step, and [`output`] writes the answers.
 //!
 //! # Features
 //!
@@ -45,13 +46,13 @@ pub mod callgrind;
 pub mod graph;
 mod groups;
 mod id;
+pub mod load;
 pub mod model;
 pub mod output;
 mod parallel;
 pub mod profile;
 pub mod symbol;
-#[doc(hidden)]
-pub mod text;
+mod text;
 
 #[cfg(feature = "binaries")]
 pub mod binary;
@@ -60,19 +61,33 @@ pub mod layout;
 #[cfg(feature = "binaries")]
 pub mod optimize;
 
-// These are public only so that the command can reach them.
+// These belong to the command. They are compiled here so that the library need not publish what only they use.
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod paths;
-#[cfg(all(target_os = "linux", feature = "cli"))]
-#[doc(hidden)]
-pub mod rebuild;
-#[cfg(all(target_os = "linux", feature = "cli"))]
-#[doc(hidden)]
-pub mod record;
-#[cfg(all(target_os = "linux", feature = "cli"))]
-#[doc(hidden)]
-pub mod runner;
+mod cli;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod signals;
+mod paths;
+#[cfg(all(target_os = "linux", feature = "cli"))]
+mod rebuild;
+#[cfg(all(target_os = "linux", feature = "cli"))]
+mod record;
+#[cfg(all(target_os = "linux", feature = "cli"))]
+mod runner;
+#[cfg(feature = "cli")]
+mod signals;
+
+#[cfg(feature = "cli")]
+pub use cli::command_line;
+
+/// The command's tables and page, for the fuzzer alone.
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing {
+    pub use crate::output::annotate::{Annotation, Listing};
+    pub use crate::output::document::Format;
+    pub use crate::output::page::{Contents, Draft, NoCode, Variant};
+    pub use crate::output::views::{DiffReport, Focused, Report, Sort, hot_path, parts, report};
+
+    /// What a page is made from.
+    pub fn breakdown(loaded: crate::load::Loaded) -> crate::profile::Breakdown {
+        loaded.into_breakdown()
+    }
+}

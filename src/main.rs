@@ -1,11 +1,9 @@
 //! The `regrind` command.
 
-mod cli;
-
 /// It asks for huge pages. Page faults are otherwise a quarter of a short reading.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    regrind::command_line()
 }

@@ -7,10 +7,10 @@ use std::io::{Cursor, sink};
 use regrind::callgrind::{Events, Input, Pipeline};
 use regrind::graph::{self, Comparison, Diff, FileCosts, FunctionCosts, Pair, Scope, ScopedRun, SourceDiff, Stacks};
 use regrind::model::{ContextId, Cost, Detail};
-use regrind::output::annotate::{Annotation, Listing};
-use regrind::output::page::{Contents, Draft, NoCode, Variant};
-use regrind::output::{Format, dot, flame, folded, pprof, speedscope, views};
-use regrind::profile::{Breakdown, Profile, Run, Selection};
+use regrind::fuzzing::{self as views, Annotation, Contents, Draft, Format, Listing, NoCode, Variant};
+use regrind::load::Loader;
+use regrind::output::{dot, flame, folded, pprof, speedscope};
+use regrind::profile::{Profile, Run, Selection, Split};
 
 fn read(bytes: &[u8], selection: &Selection) -> Option<Profile> {
     Profile::read(vec![Input::reader("input", Box::new(Cursor::new(bytes.to_vec())))], selection).ok()
@@ -43,7 +43,8 @@ fn answer(profile: &Profile, format: Format) {
 
 fn browse(bytes: &[u8], selection: &Selection) {
     let input = Input::reader("input", Box::new(Cursor::new(bytes.to_vec())));
-    let Ok(run) = Breakdown::read(vec![input], selection) else { return };
+    let loader = Loader { selection: selection.clone(), split: Split::Threads, ..Loader::default() };
+    let Ok(run) = loader.load(vec![input]).map(views::breakdown) else { return };
     let variants = [false, true].map(|mine| {
         let scope = Scope { mine, ..Scope::default() }.resolve(&run.total).ok()?;
         Some(Variant { mine, inlined: true, scope })

@@ -14,26 +14,25 @@ mod code;
 
 mod matching;
 
-pub mod dwarf;
+pub(crate) mod dwarf;
 
 mod link_map;
 
 mod input_sections;
 
-pub mod archive;
+pub(crate) mod archive;
 
 pub use addresses::{AddressCount, Addresses, Transfer};
 pub(crate) use addresses::{sum_by_key, within};
 pub(crate) use code::{CrossReference, CrossReferences, Disassembler, Target};
-pub use code::{Disassembly, Exit, FunctionParts, Instruction, Reference, ReferenceKind};
+pub(crate) use code::{Disassembly, Exit, FunctionParts, Instruction, Reference, ReferenceKind};
 pub(crate) use dwarf::{ExceptionTables, Inlined, LandingPad};
 pub(crate) use elf::Linkage;
-pub use elf::{
-    AddressMap, Alias, Architecture, Binary, Binding, LinkedFile, Linker, MappedBlock, Section, SectionKind, Symbol,
-    SymbolId, Toolchain,
-};
+pub(crate) use elf::{AddressMap, Linker, MappedBlock, Toolchain};
+pub use elf::{Alias, Architecture, Binary, Binding, LinkedFile, Section, SectionKind, Symbol, SymbolId};
 pub use error::Error;
-pub use input_sections::{InputSection, InputSectionId, InputSections, text_sections};
+pub(crate) use input_sections::text_sections;
+pub use input_sections::{InputSection, InputSectionId, InputSections};
 pub use link_map::{LinkMap, MapEntry};
 pub(crate) use matching::is_library;
 pub use matching::{Coverage, Execution, FunctionSymbols, MatchOptions, Method, SymbolCall, Usage};

@@ -1,21 +1,39 @@
 //! Decodes the lines between the headers: who is current, who is called, and where.
 
+use std::sync::Arc;
+
 use super::ErrorKind;
 use super::dialect::Producer;
 use super::events::{Measure, within_limit};
 use super::grammar::Key;
 use super::inlining::Inlining;
+use super::lookup::AddressWatch;
 use super::name_tables::{NameTables, Named};
 use super::part::{FunctionKey, InlineSite, PartBuilder};
 use super::raw_names::RawNameId;
 use super::scan::{BodyItem, Position, Scanned};
-use crate::model::{Call, CallSite, Cost, Detail, Jump, NameId, RecordId, Site};
+use crate::model::{Call, CallSite, Cost, DebugInfo, Detail, Jump, NameId, RecordId, Site};
 
 /// What the next cost line belongs to, if not to the function itself.
 #[derive(Clone, Copy)]
-enum Awaited {
+pub(super) enum Awaited {
     Call { callee: RecordId, count: u64, target: u64 },
     Jump { count: u64, target: u64 },
+}
+
+/// A cost line, with all that earlier lines say about it.
+#[derive(Clone, Copy)]
+pub(super) struct CostLine {
+    /// The function whose block it is in.
+    host: RecordId,
+    /// The inlined function that a `cfni=` line has named, or else the host.
+    named: RecordId,
+    pub object: NameId,
+    pub file: NameId,
+    /// Both are 0 where positions are not read.
+    pub address: u64,
+    pub line: u64,
+    pub awaited: Option<Awaited>,
 }
 
 /// The state that lines leave for later lines.
@@ -49,6 +67,10 @@ pub(super) struct BodyDecoder {
     inline_frames: bool,
     /// Present if inlined functions are wanted, and known by their addresses.
     pub inlining: Option<Inlining>,
+    /// Present if the addresses that ran are wanted.
+    pub watch: Option<AddressWatch>,
+    /// The lines that wait for their inlined functions, and the costs of one after the other.
+    waiting: (Vec<CostLine>, Vec<Cost>),
     at: Cursor,
 }
 
@@ -77,6 +99,8 @@ impl BodyDecoder {
             detail,
             inline_frames,
             inlining: None,
+            watch: None,
+            waiting: Default::default(),
             at,
         }
     }
@@ -191,48 +215,76 @@ impl BodyDecoder {
     ) -> Result<(), ErrorKind> {
         let costs = self.measure.apply(columns, buffer)?;
         let host = self.record(names);
-        let record = match (&mut self.inlining, position) {
-            (Some(inlining), Some(position)) => {
-                let address = position.address.from(self.at.address);
-                inlining.record_at(host, self.at.object, address, &mut self.part, names)
-            }
-            _ => self.at.inline_record.unwrap_or(host),
-        };
         let awaited = self.at.awaited.take();
-        if let Some(Awaited::Call { callee, count, .. }) = awaited {
-            self.part.add_call(Call { caller: record, callee }, count, costs, self.producer);
-        } else if self.at.switches_fibers {
-            self.part.add_fiber_switch(costs);
-            return Ok(());
-        } else {
+        if !matches!(awaited, Some(Awaited::Call { .. })) {
+            if self.at.switches_fibers {
+                self.part.add_fiber_switch(costs);
+                return Ok(());
+            }
             for (total, column) in self.column_totals.iter_mut().zip(columns) {
                 *total = within_limit(*total + column)?;
             }
-            self.part.add_own(record, costs);
         }
-        if let Some(position) = position {
-            let (address, line) = (position.address.from(self.at.address), position.line.from(self.at.line));
-            if self.detail != Detail::Functions {
-                self.place(record, address, line, awaited, costs, names);
-            }
-            // The line after a call or a jump is no base for later positions, whatever the manual says.
-            if awaited.is_none() {
-                (self.at.address, self.at.line) = (address, line);
-            }
+        let at = &mut self.at;
+        let (address, line) = position.map_or((0, 0), |it| (it.address.from(at.address), it.line.from(at.line)));
+        // The line after a call or a jump is no base for later positions, whatever the manual says.
+        if awaited.is_none() {
+            (at.address, at.line) = (address, line);
+        }
+        let named = at.inline_record.unwrap_or(host);
+        let line = CostLine { host, named, object: at.object, file: at.file, address, line, awaited };
+        if self.watch.is_none() || !self.holds_back(line, costs, names) {
+            self.book(line, costs, names);
         }
         Ok(())
     }
 
+    /// Shows a line to the watch, and keeps it if it has to wait.
+    fn holds_back(&mut self, line: CostLine, costs: &[Cost], names: &NameTables) -> bool {
+        let callee_object = match line.awaited {
+            Some(Awaited::Call { callee, .. }) => Some(self.part.object_of(callee)),
+            _ => None,
+        };
+        let waits =
+            self.watch.as_mut().is_some_and(|watch| watch.see(&line, costs, callee_object, &names.interner.names));
+        if waits {
+            self.waiting.0.push(line);
+            self.waiting.1.extend_from_slice(costs);
+        }
+        waits
+    }
+
+    /// Books the lines that have waited, with what is now known of their inlined functions.
+    pub fn book_waiting(&mut self, info: Option<Arc<DebugInfo>>, names: &mut NameTables) {
+        let (lines, costs) = std::mem::take(&mut self.waiting);
+        if let Some(width) = costs.len().checked_div(lines.len()) {
+            self.inlining = info.and_then(|info| Inlining::new(info, names));
+            for (place, line) in lines.into_iter().enumerate() {
+                self.book(line, &costs[place * width..][..width], names);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn book(&mut self, line: CostLine, costs: &[Cost], names: &mut NameTables) {
+        let record = match &mut self.inlining {
+            Some(inlining) => inlining.record_at(line.host, line.object, line.address, &mut self.part, names),
+            None => line.named,
+        };
+        match line.awaited {
+            Some(Awaited::Call { callee, count, .. }) => {
+                self.part.add_call(Call { caller: record, callee }, count, costs, self.producer);
+            }
+            _ => self.part.add_own(record, costs),
+        }
+        if self.detail != Detail::Functions {
+            self.place(record, line, costs, names);
+        }
+    }
+
     /// Books a cost line under its line or instruction.
-    fn place(
-        &mut self,
-        record: RecordId,
-        address: u64,
-        line: u64,
-        awaited: Option<Awaited>,
-        costs: &[Cost],
-        names: &NameTables,
-    ) {
+    fn place(&mut self, record: RecordId, line: CostLine, costs: &[Cost], names: &NameTables) {
+        let CostLine { file, address, line, awaited, .. } = line;
         let by_address = self.detail == Detail::Instructions && address != 0;
         if matches!(awaited, Some(Awaited::Jump { .. })) && !by_address {
             return;
@@ -244,16 +296,12 @@ impl BodyDecoder {
         let (original, record) = (record, booked(record));
         let awaited = match awaited {
             Some(Awaited::Call { callee, count, target }) => {
-                Some(Awaited::Call { callee: booked(callee), count, target })
+                Some(Awaited::Call { callee: booked(callee), count, target: if by_address { target } else { 0 } })
             }
             other => other,
         };
-        let site = Site {
-            record,
-            file: self.at.file,
-            line: line.try_into().unwrap_or(0),
-            address: if by_address { address } else { 0 },
-        };
+        let site =
+            Site { record, file, line: line.try_into().unwrap_or(0), address: if by_address { address } else { 0 } };
         // Valgrind lists an instruction about once in a part, and without instructions a line.
         let is_once = by_address || self.producer == Producer::Callgrind && address == 0 && original == record;
         let measurements = &mut self.part.measurements;

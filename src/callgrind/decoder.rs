@@ -7,13 +7,15 @@ use super::body::BodyDecoder;
 use super::chunks::Chunk;
 use super::dialect::{PartEnding, Producer};
 use super::events::Measure;
+use super::footprint::FootprintBuilder;
 use super::inlining::Inlining;
+use super::lookup::{AddressWatch, Interest};
 use super::name_tables::NameTables;
 use super::notes::{self, BadNote, NoteReader, Notes};
 use super::part::{PartBuilder, Records};
 use super::scan::{BodyItem, Fault, LineShape, Scanned, ScannedLine};
 use super::{Dump, Error, ErrorKind, Events, Header, Request, Sink, grammar, limits};
-use crate::model::{Cost, DebugInfo, Detail, Interner, RunNotes, add};
+use crate::model::{Cost, DebugInfo, Detail, Interner, Measurements, RunNotes, add};
 
 /// After this many warnings about lines of one input, the rest would say nothing new.
 const WARNINGS_PER_INPUT: usize = 5;
@@ -36,6 +38,16 @@ pub(super) struct Decoder<S> {
     any_part: bool,
     /// How many inputs have been opened.
     inputs: usize,
+    /// A part that needs it has it while its body is read.
+    watch: Option<AddressWatch>,
+    /// The parts that wait for their inlined functions, and all that came after one.
+    waiting: Vec<EndedPart>,
+}
+
+/// A part whose lines have all been read. Its dump still lacks the records and their figures.
+struct EndedPart {
+    body: BodyDecoder,
+    dump: Dump,
 }
 
 #[derive(Default)]
@@ -71,6 +83,8 @@ enum CommandState {
 impl<S: Sink> Decoder<S> {
     pub fn new(request: Request, sink: S) -> Self {
         Self {
+            watch: Some(AddressWatch::new(request.lookup.clone())),
+            waiting: Vec::new(),
             request,
             sink,
             names: NameTables::default(),
@@ -102,20 +116,30 @@ impl<S: Sink> Decoder<S> {
         decoded.map(|()| self.shape).map_err(|cause| Error { file: self.file.name.clone(), line, kind: cause })
     }
 
-    /// An empty input is passed over among others, since `--separate-threads` leaves one.
-    pub fn check_any_part(&mut self) -> Result<(), Error> {
-        match self.first_empty.take().filter(|_| !self.any_part) {
-            Some(file) => Err(Error { file, line: None, kind: ErrorKind::Empty }),
-            None => Ok(()),
+    /// Ends the reading. An empty input is passed over among others, since `--separate-threads` leaves one.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        if let Some(file) = self.first_empty.take().filter(|_| !self.any_part) {
+            return Err(Error { file, line: None, kind: ErrorKind::Empty });
         }
+        let Some(lookup) = self.request.lookup.clone().filter(|_| !self.waiting.is_empty()) else { return Ok(()) };
+        let footprint = self.watch.take().unwrap_or_default().footprint.finish(&self.names.interner.names);
+        let (info, warnings) = lookup.look_up(&footprint);
+        warnings.into_iter().for_each(|warning| self.sink.warn(warning));
+        let info = Arc::new(info);
+        for part in take(&mut self.waiting) {
+            let file = part.dump.file.clone();
+            self.hand_on(part, Some(info.clone())).map_err(|kind| Error { file, line: None, kind })?;
+        }
+        Ok(())
     }
 
     pub fn interner(&self) -> &Interner {
         &self.names.interner
     }
 
-    pub fn into_interner(self) -> Interner {
-        self.names.interner
+    /// The names of all that was read, and the footprint if the request asked for one.
+    pub fn into_tables(self) -> (Interner, FootprintBuilder) {
+        (self.names.interner, self.watch.unwrap_or_default().footprint)
     }
 
     fn lines(&mut self, chunk: &Chunk) -> Result<(), ErrorKind> {
@@ -226,11 +250,20 @@ impl<S: Sink> Decoder<S> {
             self.file.debug_info = Some((self.header.pid, Arc::new(info)));
         }
         self.file.debug_info.take_if(|(pid, _)| *pid != self.header.pid);
-        let info = self.debug_info().filter(|_| self.request.inline_frames && column("instr").is_some());
-        let inlining = info.and_then(|info| Inlining::new(info, &mut self.names));
+        let finds_inlined = self.request.inline_frames && column("instr").is_some();
+        let notes = self.file.debug_info.as_ref().map(|(_, info)| info.clone());
+        let looks_up =
+            finds_inlined && notes.is_none() && self.request.lookup.is_some() && *producer == Producer::Callgrind;
+        let inlining = notes.filter(|_| finds_inlined).and_then(|info| Inlining::new(info, &mut self.names));
+        let watch = self.watch.take_if(|_| looks_up || self.request.collects_footprint);
+        // Inlined functions are found by address, so the positions are needed even where lines are not.
+        let least_detail = match (&watch, &inlining) {
+            (Some(_), _) => Detail::Instructions,
+            (None, Some(_)) => Detail::Lines,
+            (None, None) => Detail::Functions,
+        };
         self.shape = LineShape {
-            // Inlined functions are found by address, so the positions are needed even where lines are not.
-            detail: self.request.detail.max(if inlining.is_some() { Detail::Lines } else { Detail::Functions }),
+            detail: self.request.detail.max(least_detail),
             positions: positions.len().max(1) as u8,
             address_column: column("instr"),
             line_column: if positions.is_empty() { Some(0) } else { column("line") },
@@ -239,14 +272,10 @@ impl<S: Sink> Decoder<S> {
         };
         let part = PartBuilder::new(measure.events.len(), *producer, take(&mut self.reused_records));
         let mut body = BodyDecoder::new(part, measure, *producer, self.request.detail, self.request.inline_frames);
-        body.inlining = inlining;
+        (body.inlining, body.watch) = (inlining, watch);
         self.body = Some(body);
         self.file.part_is_open = true;
         Ok(())
-    }
-
-    fn debug_info(&self) -> Option<Arc<DebugInfo>> {
-        self.file.debug_info.as_ref().map(|(_, info)| info).or(self.request.debug_info.as_ref()).cloned()
     }
 
     fn note_line(&mut self, note: &[u8]) -> Result<(), ErrorKind> {
@@ -344,44 +373,55 @@ impl<S: Sink> Decoder<S> {
             PartEnding::Whole => {}
         }
         self.begin_body(|| &[])?;
-        let Some(body) = self.body.take() else { return Ok(()) };
+        let Some(mut body) = self.body.take() else { return Ok(()) };
+        self.watch = self.watch.take().or(body.watch.take());
         let truncated = ending != PartEnding::Whole;
         if body.awaits_call_cost() && !truncated && !self.request.allow_truncated {
             return Err(ErrorKind::CallWithoutCost);
         }
         self.check_totals(&body.column_totals, &place);
-        let mut totals = body.measure.apply(&body.column_totals, &mut self.buffer)?.to_vec();
-        let debug_info = self.debug_info();
-        let NameTables { raw_names, interner, .. } = &mut self.names;
-        raw_names.resolve(interner, truncated);
-        let (mut part, records) = body.part.finish(self.header.producer, self.request.detail, raw_names, interner);
-        // In a file that is cut off, the missing blocks would have had calls of their own.
-        if !truncated {
-            add(&mut totals, &part.charge_callees_without_block(self.request.detail));
-        }
-        let is_empty = body.column_totals.iter().chain(&totals).all(|&total| total == 0);
-        (self.reused_records, self.any_part, self.file.part_is_open) = (records, true, false);
+        self.names.raw_names.resolve(&mut self.names.interner, truncated);
+        (self.any_part, self.file.part_is_open) = (true, false);
         let dump = Dump {
             file: self.file.name.clone(),
             header: self.header.clone(),
-            debug_info,
+            debug_info: self.file.debug_info.as_ref().map(|(_, info)| info.clone()),
             run: self.file.run.take(),
-            has_notes: self.file.debug_info.is_some(),
-            events: self.lack.take().map_or(Ok(body.measure.events), Err),
+            totals: body.measure.apply(&body.column_totals, &mut self.buffer)?.to_vec(),
+            events: self.lack.take().map_or(Ok(body.measure.events.clone()), Err),
             input: self.inputs - 1,
-            totals,
-            is_empty,
-            entries: part.entries,
-            measurements: part.measurements,
-            levels_are_certain: part.is_tree || self.header.producer == Producer::Regrind && self.header.exact_marks,
+            is_empty: body.column_totals.iter().all(|&total| total == 0),
+            entries: Vec::new(),
+            measurements: Measurements::new(0),
+            levels_are_certain: self.header.producer == Producer::Regrind && self.header.exact_marks,
             truncated,
         };
-        let taken = self.sink.dump(dump, interner);
+        if self.watch.as_ref().is_some_and(|watch| watch.interest == Interest::Wanted) {
+            self.waiting.push(EndedPart { body, dump });
+            return Ok(());
+        }
+        let taken = self.hand_on(EndedPart { body, dump }, None);
         // What the sink refuses is the whole part, and not its last line, unless that made a sum overflow.
         if taken.as_ref().is_err_and(|kind| !matches!(kind, ErrorKind::Overflow)) {
             self.file.line = 0;
         }
         taken
+    }
+
+    /// Completes a part for the sink. `looked_up` is for the lines that have waited.
+    fn hand_on(&mut self, part: EndedPart, looked_up: Option<Arc<DebugInfo>>) -> Result<(), ErrorKind> {
+        let EndedPart { mut body, mut dump } = part;
+        body.book_waiting(looked_up, &mut self.names);
+        let NameTables { raw_names, interner, .. } = &mut self.names;
+        let (mut part, records) = body.part.finish(dump.header.producer, self.request.detail, raw_names, interner);
+        self.reused_records = records;
+        // In a file that is cut off, the missing blocks would have had calls of their own.
+        if !dump.truncated {
+            add(&mut dump.totals, &part.charge_callees_without_block(self.request.detail));
+        }
+        dump.is_empty &= dump.totals.iter().all(|&total| total == 0);
+        dump.levels_are_certain |= part.is_tree;
+        self.sink.dump(Dump { entries: part.entries, measurements: part.measurements, ..dump }, interner)
     }
 
     fn check_totals(&mut self, sums: &[Cost], place: &str) {

@@ -31,10 +31,8 @@ pub(crate) struct Dump {
     /// The input's place among all inputs, from 0.
     pub input: usize,
     pub header: Header,
-    /// What the recording says of its binaries and sources, or else what the reader was given.
+    /// What the recording says of its binaries and sources.
     pub debug_info: Option<Arc<DebugInfo>>,
-    /// Whether that came from the recording.
-    pub has_notes: bool,
     /// What the recording says of its run. Only the first part of a file has it.
     pub run: Option<Arc<RunNotes>>,
     /// The columns of the costs below, or why the part does not have them.

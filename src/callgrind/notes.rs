@@ -28,16 +28,6 @@ const VERSION: u32 = 3;
 const HASHES_PER_NOTE: usize = 64;
 const HASH_DIGITS: usize = 4;
 
-/// Writes the notes. They belong after a file's `pid:` line, and hold for all later parts of that process.
-///
-/// # Errors
-///
-/// Fails if `out` does.
-pub fn write_notes(info: &DebugInfo, out: &mut impl Write) -> io::Result<()> {
-    writeln!(out, "{PREFIX}regrind {VERSION}")?;
-    write_debug_info(info, out)
-}
-
 fn one_line(text: &str) -> String {
     text.replace('\n', LINE_FEED_SIGN)
 }

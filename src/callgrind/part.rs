@@ -135,6 +135,10 @@ impl PartBuilder {
         stand_ins[record.index()]
     }
 
+    pub fn object_of(&self, record: RecordId) -> NameId {
+        self.records.all[record.index()].key.object
+    }
+
     /// The record of a function that was inlined at `site`.
     pub fn inline_record(&mut self, key: FunctionKey, site: InlineSite) -> RecordId {
         self.other_record(key, None, Some(site))

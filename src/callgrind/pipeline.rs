@@ -11,10 +11,11 @@ use std::thread;
 
 use super::chunks::{Chunk, Chunker};
 use super::decoder::Decoder;
+use super::footprint::FootprintBuilder;
 use super::input::RawBytes;
 use super::scan::LineShape;
-use super::{Error, Events, Input, Sink};
-use crate::model::{DebugInfo, Detail, Interner};
+use super::{Error, Events, InlineLookup, Input, Sink};
+use crate::model::{Detail, Interner};
 
 /// How the work of reading is shared out. The result never depends on it.
 #[derive(Clone, Copy, Debug)]
@@ -39,8 +40,9 @@ pub(crate) struct Request {
     pub events: Events,
     pub detail: Detail,
     pub inline_frames: bool,
-    /// For the inputs that have no notes of their own.
-    pub debug_info: Option<Arc<DebugInfo>>,
+    /// Finds the inlined functions of the inputs that have no notes of their own.
+    pub lookup: Option<Arc<dyn InlineLookup>>,
+    pub collects_footprint: bool,
     pub allow_truncated: bool,
     pub pipeline: Pipeline,
     pub progress: Option<Arc<AtomicU64>>,
@@ -53,7 +55,11 @@ const CHUNKS_PER_THREAD: usize = 4;
 /// The one decoder keeps far fewer busy, so more would only take memory.
 const MOST_THREADS: usize = 64;
 
-pub(crate) fn read(inputs: Vec<Input>, request: &Request, sink: impl Sink) -> Result<Interner, Error> {
+pub(crate) fn read(
+    inputs: Vec<Input>,
+    request: &Request,
+    sink: impl Sink,
+) -> Result<(Interner, FootprintBuilder), Error> {
     let inputs = inputs.into_iter().map(|input| input.into_bytes(request.progress.clone())).collect();
     let threads = request.pipeline.threads.clamp(1, MOST_THREADS);
     let shared = Shared {
@@ -78,8 +84,8 @@ pub(crate) fn read(inputs: Vec<Input>, request: &Request, sink: impl Sink) -> Re
                 }
             }
         }
-        decoder.check_any_part()?;
-        Ok(decoder.into_interner())
+        decoder.finish()?;
+        Ok(decoder.into_tables())
     })
 }
 

@@ -82,7 +82,7 @@ impl<R: Read, S: Sink> SingleStream<R, S> {
     fn advance(&mut self) -> Result<(), Error> {
         self.has_ended = true;
         if !self.chunker.fill(&mut self.chunk) {
-            return self.decoder.check_any_part();
+            return self.decoder.finish();
         }
         self.chunk.scan(self.shape);
         self.shape = self.decoder.chunk(&mut self.chunk)?;
@@ -97,7 +97,7 @@ pub(crate) fn read_alone(name: &str, stream: impl Read, request: &Request, sink:
     while !stream.has_ended {
         stream.advance()?;
     }
-    Ok(stream.decoder.into_interner())
+    Ok(stream.decoder.into_tables().0)
 }
 
 impl<R: Read> Reader<R> {

@@ -2,10 +2,10 @@
 
 use std::io;
 
-use regrind::callgrind::{self, ErrorKind};
-use regrind::optimize::order::file::NamingError;
-use regrind::optimize::trim::{Rejection, VerifyError};
-use regrind::{optimize, profile};
+use crate::callgrind::{self, ErrorKind};
+use crate::optimize::order::file::NamingError;
+use crate::optimize::trim::{Rejection, VerifyError};
+use crate::{optimize, profile};
 
 /// The rest of the error's sentence, or nothing.
 pub fn flags_for(error: &anyhow::Error) -> &'static str {

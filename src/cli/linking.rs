@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::binary::{Binary, Execution, InputSections, Linker, Toolchain};
+use crate::optimize::linker::{Fit, Format, OutputFile, cargo_rustc, shared_sections_warning, shell_word};
+use crate::optimize::order::file::Order;
 use anyhow::{Context, Result, anyhow, ensure};
-use regrind::binary::{Binary, Execution, InputSections, Linker, Toolchain};
-use regrind::optimize::linker::{Fit, Format, OutputFile, cargo_rustc, shared_sections_warning, shell_word};
-use regrind::optimize::order::file::Order;
 
 use super::destination::{Destination, replace};
 use super::{REJECTED, messages, percentage};
@@ -105,7 +105,7 @@ fn advise(compile: &str, cc: &str, rustc: &str, binary: Option<&Binary>) {
 /// How much of the script, order or folder at `path` still fits, and the file that was read for it.
 pub fn fit(path: &Path, binary: &Binary, execution: &Execution, inputs: &InputSections) -> Result<(PathBuf, Fit)> {
     let path = if path.is_dir() { path.join("order.txt") } else { path.into() };
-    let text = regrind::text::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = crate::text::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok((path, Fit::of(&text, binary, execution, inputs)))
 }
 

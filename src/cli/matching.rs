@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
+use crate::binary::{Binary, Error, Execution, MatchOptions};
+use crate::model::Detail;
+use crate::profile::Profile;
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use regrind::binary::{Binary, Error, Execution, MatchOptions};
-use regrind::model::Detail;
-use regrind::profile::Profile;
 
 use super::destination::Destination;
-use super::select::Needs;
+use super::select::{Needs, Scoped};
 use super::source::Source;
 use super::weighting::Weighting;
 use super::{messages, percentage};
@@ -30,6 +30,7 @@ pub struct Matching {
 /// A profile, a binary, and the one in terms of the other.
 pub struct Matched {
     pub profile: &'static Profile,
+    pub scoped: Scoped,
     pub binary: Binary,
     pub execution: Execution,
 }
@@ -61,10 +62,11 @@ impl Matching {
         destination: &Destination,
     ) -> Result<Matched> {
         destination.refuse_replacing([binary.path()])?;
-        let profile = read_for_binary(source, weighting, destination)?;
+        let scoped = read_for_binary(source, weighting, destination)?;
+        let profile = scoped.profile;
         let options = MatchOptions {
             min_match: self.min_match.map_or(MatchOptions::default().min_match, |percent| percent / 100.0),
-            objects: source.select.objects(profile)?.map(FromIterator::from_iter),
+            objects: scoped.objects(),
             all_executables,
         };
         let execution = Execution::of(profile, &binary, &options).map_err(|error| match error {
@@ -74,11 +76,11 @@ impl Matching {
             other => other.into(),
         })?;
         messages::note(&execution.coverage.to_string());
-        Ok(Matched { profile, binary, execution })
+        Ok(Matched { profile, scoped, binary, execution })
     }
 }
 
 /// Reads the profiles with the detail that matching them to a binary can use.
-pub fn read_for_binary(source: &Source, weighting: &Weighting, destination: &Destination) -> Result<&'static Profile> {
+pub fn read_for_binary(source: &Source, weighting: &Weighting, destination: &Destination) -> Result<Scoped> {
     weighting.read(source, Needs { detail: Detail::Instructions, ..Needs::default() }, destination)
 }

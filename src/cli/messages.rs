@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
+use crate::output::printable;
 use clap::builder::styling::{AnsiColor, Style};
-use regrind::output::printable;
 
 pub fn error(message: &str) {
     print("error", AnsiColor::Red.on_default().bold(), message);

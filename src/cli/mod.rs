@@ -7,6 +7,7 @@ mod linking;
 mod matching;
 mod messages;
 mod newest;
+mod origin_flags;
 mod page;
 mod progress;
 mod select;
@@ -41,20 +42,21 @@ struct Cli {
     command: commands::Command,
 }
 
-pub fn main() -> ExitCode {
+/// Runs the `regrind` command with this process's arguments. It is all that the binary's `main` does.
+pub fn command_line() -> ExitCode {
     #[cfg(target_os = "linux")]
-    if let Some(error) = regrind::record::launcher::run() {
+    if let Some(error) = crate::record::launcher::run() {
         return exit_status(Err(error));
     }
     #[cfg(target_os = "linux")]
-    if let Some(outcome) = regrind::rebuild::shim::run() {
+    if let Some(outcome) = crate::rebuild::shim::run() {
         return exit_status(outcome);
     }
     let arguments = Cli::command().get_matches_from(commands::arguments());
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
     destination::guard_arguments(&arguments);
     let outcome = cli.command.run();
-    regrind::signals::obey_pending();
+    crate::signals::obey_pending();
     exit_status(outcome)
 }
 

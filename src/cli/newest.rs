@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::callgrind::Input;
 use anyhow::{Context, Result};
-use regrind::callgrind::Input;
 
 use super::messages;
 

@@ -3,9 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use crate::output::annotate::Sources;
+use crate::output::page::{Page, Project};
+use crate::profile::Profile;
 use anyhow::{Context, Result};
-use regrind::output::annotate::Sources;
-use regrind::output::page::{Page, Project};
 
 use super::destination::Destination;
 use super::messages;
@@ -14,8 +15,8 @@ use super::messages;
 const FILES_NAMED: usize = 8;
 
 /// The folders that source may be embedded from: that of the current project, and those that the flags name.
-pub fn project(sources: Sources) -> Project {
-    let project = Project::new(sources, Path::new("."));
+pub fn project(sources: Sources, profile: &Profile) -> Project {
+    let project = Project::new(sources, Path::new("."), profile.origin_rules().clone());
     for folder in project.refused() {
         messages::warning(&format!("{} is no project's folder, so no source is taken from it", folder.display()));
     }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::callgrind::Input;
+use crate::profile::FoundProfiles;
 use anyhow::Result;
 use clap::Args;
-use regrind::callgrind::Input;
-use regrind::profile::{FoundProfiles, Profile};
 
 use super::destination::Destination;
-use super::select::{Needs, Select};
+use super::select::{Needs, Scoped, Select};
 use super::{messages, newest};
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ impl Source {
     }
 
     /// Reads the profile, for a command that writes to `destination`.
-    pub fn read(&self, needs: Needs, destination: &Destination) -> Result<&'static Profile> {
+    pub fn read(&self, needs: Needs, destination: &Destination) -> Result<Scoped> {
         self.select.read(self.arguments(destination)?.into_iter().flatten().collect(), needs)
     }
 

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::output::annotate::Sources;
+use crate::profile::Profile;
 use clap::Args;
-use regrind::output::annotate::Sources;
-use regrind::profile::Profile;
 
 use super::messages;
 

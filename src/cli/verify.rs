@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::optimize::trim::Verification;
 use clap::Args;
-use regrind::optimize::trim::Verification;
 
 #[derive(Args)]
 #[command(next_help_heading = "Verification")]
@@ -29,6 +29,17 @@ impl Verify {
     /// `None` without `--verify`.
     pub fn verification(&self) -> Option<Verification<'_>> {
         let (link, workload) = self.link.as_deref().zip(self.workload.as_deref())?;
-        Some(Verification { link, workload, program: self.trimmed.as_deref(), runs: self.runs, rounds: self.rounds })
+        #[cfg(target_os = "linux")]
+        let run = crate::runner::output;
+        #[cfg(not(target_os = "linux"))]
+        let run = std::process::Command::output;
+        Some(Verification {
+            link,
+            workload,
+            run,
+            program: self.trimmed.as_deref(),
+            runs: self.runs,
+            rounds: self.rounds,
+        })
     }
 }

@@ -1,12 +1,12 @@
 //! How much each profile or benchmark counts in a layout.
 
+use crate::optimize::weighting::{WeightedInput, balanced_sum};
+use crate::profile::{Profile, Split};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use regrind::optimize::weighting::{WeightedInput, balanced_sum};
-use regrind::profile::Profile;
 
 use super::destination::Destination;
-use super::select::Needs;
+use super::select::{Needs, Scoped};
 use super::source::Source;
 
 #[derive(Args, Default)]
@@ -26,7 +26,7 @@ fn weight(text: &str) -> Result<f64, &'static str> {
 
 impl Weighting {
     /// Like [`Source::read`], with the weights applied.
-    pub fn read(&self, source: &Source, needs: Needs, destination: &Destination) -> Result<&'static Profile> {
+    pub fn read(&self, source: &Source, needs: Needs, destination: &Destination) -> Result<Scoped> {
         if !self.balance && self.weights.is_empty() {
             return source.read(needs, destination);
         }
@@ -40,16 +40,18 @@ impl Weighting {
         let weighted = arguments.into_iter().zip(self.weights.iter().copied().chain(std::iter::repeat(1.0)));
         // A file that is named beside the first file of its run counts with that one.
         let weighted = weighted.filter(|(inputs, _)| !inputs.is_empty());
-        let sum = if self.balance {
-            let read = |(inputs, weight)| {
-                let profiles = source.select.read_each(inputs, needs)?.into_iter().map(|(_, profile)| profile);
-                Ok(WeightedInput { profiles: profiles.collect(), weight })
-            };
-            balanced_sum(weighted.map(read).collect::<Result<_>>()?)
-        } else {
-            let read = |(inputs, weight)| Ok((source.select.read_owned(inputs, needs)?, weight));
-            Profile::weighted_sum(weighted.map(read).collect::<Result<_>>()?)
+        let split = if self.balance { Split::Names } else { Split::Nothing };
+        let read = |(inputs, weight)| {
+            let profiles = source.select.read_pieces(inputs, needs, split)?.into_iter().map(|(_, profile)| profile);
+            Ok(WeightedInput { profiles: profiles.collect(), weight })
         };
-        Ok(Box::leak(Box::new(sum.context("the profiles start with different events; choose one with --event")?)))
+        let inputs: Vec<_> = weighted.map(read).collect::<Result<_>>()?;
+        let weighted = |WeightedInput { profiles, weight }| profiles.into_iter().map(move |profile| (profile, weight));
+        let sum = if self.balance {
+            balanced_sum(inputs)
+        } else {
+            Profile::weighted_sum(inputs.into_iter().flat_map(weighted).collect())
+        };
+        source.select.in_sum(sum.context("the profiles start with different events; choose one with --event")?)
     }
 }

@@ -138,7 +138,7 @@ impl ResolvedScope {
     }
 
     /// The frames at which stacks are cut, if they are.
-    pub(super) fn roots(&self) -> Option<&HashSet<NameId>> {
+    pub(crate) fn roots(&self) -> Option<&HashSet<NameId>> {
         self.roots.as_ref()
     }
 

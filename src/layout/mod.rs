@@ -9,7 +9,7 @@
 //! ```
 
 mod basic_blocks;
-pub mod blocks;
+pub(crate) mod blocks;
 mod c3;
 mod chain;
 mod l1i;
@@ -22,11 +22,12 @@ mod tests;
 mod walk;
 
 pub(crate) use basic_blocks::{Boundaries, basic_blocks};
-pub use c3::c3;
-pub use locality::{Locality, Score};
-pub use pages::pages;
+pub(crate) use c3::c3;
+pub(crate) use locality::Locality;
+pub use locality::Score;
+pub(crate) use pages::pages;
 pub use ph::pettis_hansen;
-pub use program::{Counts, Node, PAGE, Place, PlaceCount, Program, Transfer};
+pub(crate) use program::{Counts, Node, PAGE, Place, PlaceCount, Program, Transfer};
 
 /// A thing to be placed, as an index into the slices that describe the nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

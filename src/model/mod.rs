@@ -10,11 +10,12 @@ mod run_notes;
 mod table;
 
 pub use contexts::{ContextId, Contexts};
-pub use debug_info::{AddressName, DebugInfo, InlineFrame, InlineRange, InlineTable, SourceDigest};
+pub(crate) use debug_info::{AddressName, DebugInfo, InlineFrame, InlineRange, InlineTable, SourceDigest};
 pub(crate) use entry::Entry;
 pub use entry::{InlineInstance, Level};
 pub use measurements::{Call, CallSite, Detail, Jump, Measurements, RecordId, Site};
-pub use names::{NameId, Names};
+pub use names::NameId;
+pub(crate) use names::Names;
 pub(crate) use run_notes::{RunFile, RunNotes, Unmeasured, UnmeasuredReason, describe_unmeasured};
 pub(crate) use table::add;
 pub use table::{Cost, Costs, Row, Table};

@@ -1,16 +1,16 @@
 //! The optimisers. Each has a folder, with the plan that it makes and the files that carry the plan to a linker or
 //! a compiler. [`linker`] holds what they share.
 
-pub mod blocks;
+pub(crate) mod blocks;
 mod error;
 mod exclusion;
 pub mod linker;
-pub mod mark_hot;
+pub(crate) mod mark_hot;
 pub mod order;
-pub mod pack;
+pub(crate) mod pack;
 pub(crate) mod shell;
-pub mod trim;
-pub mod weighting;
+pub(crate) mod trim;
+pub(crate) mod weighting;
 
 pub use error::Error;
 
@@ -22,7 +22,11 @@ use crate::profile::Profile;
 /// # Errors
 ///
 /// Fails if the profile has no addresses, or those of another build.
-pub fn addresses<'a>(profile: &Profile, binary: &Binary, execution: &'a Execution) -> Result<&'a Addresses, Error> {
+pub(crate) fn addresses<'a>(
+    profile: &Profile,
+    binary: &Binary,
+    execution: &'a Execution,
+) -> Result<&'a Addresses, Error> {
     execution.addresses.as_ref().ok_or_else(|| match profile.has_addresses() {
         true => Error::OtherBuild(binary.path().into()),
         false => Error::NeedsAddresses,

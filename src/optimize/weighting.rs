@@ -4,7 +4,7 @@ use crate::profile::{PartKind, Profile};
 
 /// The profiles of one input, and how much the input counts.
 pub struct WeightedInput {
-    /// One profile for each benchmark or part, as [`Profile::read_each`] gives them.
+    /// One profile for each benchmark or part, as [`Split::Names`](crate::profile::Split::Names) gives them.
     pub profiles: Vec<Profile>,
     /// A positive factor.
     pub weight: f64,

@@ -15,28 +15,24 @@ pub mod speedscope;
 
 // The command's tables and listings are no part of the library's interface.
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod annotate;
+pub(crate) mod annotate;
 #[cfg(feature = "cli")]
-mod document;
+pub(crate) mod document;
 #[cfg(feature = "cli")]
 mod markdown;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod page;
+pub(crate) mod page;
 #[cfg(feature = "cli")]
 mod table;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod views;
+pub(crate) mod views;
 
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use document::{Document, Format};
-pub use escape::printable;
+pub(crate) use document::{Document, Format};
+pub(crate) use escape::printable;
 
 /// The share of the cost that is on certain stacks, rounded down so that `100%` means all of it.
-pub fn certain_percent(stacks: &crate::graph::Stacks) -> String {
+pub(crate) fn certain_percent(stacks: &crate::graph::Stacks) -> String {
     format!("{:.0}%", (100.0 * stacks.certain_share()).floor())
 }
 

@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::collector::{self, Apart};
 use super::run::{Collected, PartGroup};
-use super::{Error, Profile, Run, Selection};
-use crate::callgrind::Input;
+use super::{Profile, Run};
 use crate::parallel;
 
 /// A whole run, and every way to narrow it to a benchmark, a process or a thread.
@@ -37,19 +35,12 @@ pub struct SliceKey {
     pub thread: Option<u64>,
 }
 
-impl Breakdown {
-    /// Reads the inputs once.
-    ///
-    /// # Errors
-    ///
-    /// Fails like [`Profile::read`].
-    pub fn read(inputs: Vec<Input>, selection: &Selection) -> Result<Self, Error> {
-        let collected = collector::read(inputs, selection, Apart::Threads)?;
-        let slices = parallel::map(&Vec::from_iter(slices(&collected)), |(key, groups)| Slice {
+impl Collected {
+    pub fn slices(&self) -> Vec<Slice> {
+        parallel::map(&Vec::from_iter(slices(self)), |(key, groups)| Slice {
             key: key.clone(),
-            profile: collected.profile(groups.iter().copied().cloned().collect()),
-        });
-        Ok(Self { total: collected.sum(), slices })
+            profile: self.profile(groups.iter().copied().cloned().collect()),
+        })
     }
 }
 

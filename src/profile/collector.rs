@@ -15,7 +15,9 @@ use super::run_files::Recordings;
 use super::spawns::adopt_spawned_processes;
 use super::tally::Tally;
 use super::{About, Error, Part, PartKind, Pattern, Selection, gaps};
-use crate::callgrind::{self, Dump, ErrorKind, Event, Events, FolderPlace, Input, Request, Sink, limits, within_limit};
+use crate::callgrind::{
+    self, Dump, ErrorKind, Event, Events, FolderPlace, InlineLookup, Input, Request, Sink, limits, within_limit,
+};
 use crate::model::{Cost, DebugInfo, Detail, Interner, describe_unmeasured};
 
 /// What keeps parts apart until all are read.
@@ -31,13 +33,17 @@ struct GroupKey {
     thread: (Option<u64>, Option<u64>),
 }
 
-/// Which parts the caller wants kept apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Apart {
+/// Which pieces of a run a reading keeps apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Split {
+    /// None.
+    #[default]
     Nothing,
-    /// Those of each benchmark and file.
+    /// Each benchmark, or where there are none, each name of a part.
+    Names,
+    /// Each benchmark, and each file of a folder that stands for one.
     Benchmarks,
-    /// Also those of each process and thread.
+    /// Those, and each of their processes and threads.
     Threads,
 }
 
@@ -65,14 +71,21 @@ struct Collector<'a> {
     warnings: Vec<String>,
 }
 
-pub(super) fn read(inputs: Vec<Input>, selection: &Selection, apart: Apart) -> Result<Collected, Error> {
+pub(crate) fn read(
+    inputs: Vec<Input>,
+    selection: &Selection,
+    split: Split,
+    lookup: Option<Arc<dyn InlineLookup>>,
+) -> Result<Collected, Error> {
     let places = inputs.iter().map(|input| (input.path().map(PathBuf::from), input.location.clone())).collect();
-    collect(places, selection, apart, |request, collector| callgrind::read(inputs, request, collector))
+    collect(places, selection, split, |request, collector| {
+        Ok(callgrind::read(inputs, &Request { lookup, ..request.clone() }, collector)?.0)
+    })
 }
 
 pub(super) fn read_stream(name: &str, stream: impl Read, selection: &Selection) -> Result<Collected, Error> {
     let places = vec![(None, FolderPlace::Alone)];
-    collect(places, selection, Apart::Nothing, |request, collector| {
+    collect(places, selection, Split::Nothing, |request, collector| {
         callgrind::read_alone(name, stream, request, collector)
     })
 }
@@ -80,14 +93,14 @@ pub(super) fn read_stream(name: &str, stream: impl Read, selection: &Selection) 
 fn collect(
     inputs: Vec<(Option<PathBuf>, FolderPlace)>,
     selection: &Selection,
-    apart: Apart,
+    split: Split,
     read: impl FnOnce(&Request, &mut Collector) -> Result<Interner, callgrind::Error>,
 ) -> Result<Collected, Error> {
     let mut collector = Collector {
         selection,
         // A pattern prefers an exact name, which may come last, so names stay apart until then.
-        by_name: apart != Apart::Nothing || !selection.parts.is_empty(),
-        by_thread: apart == Apart::Threads,
+        by_name: split != Split::Nothing || !selection.parts.is_empty(),
+        by_thread: split == Split::Threads,
         inputs,
         perf_maps: PerfMaps::new(&selection.perf_maps)?,
         failure: None,
@@ -109,10 +122,10 @@ fn collect(
             .unwrap_or_default(),
         detail: selection.detail,
         inline_frames: selection.inline_frames,
-        debug_info: selection.debug_info.clone(),
         allow_truncated: selection.allow_truncated,
         pipeline: selection.pipeline,
         progress: selection.progress.clone(),
+        ..Request::default()
     };
     let interner = read(&request, &mut collector)?;
     collector.finish(interner)

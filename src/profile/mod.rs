@@ -25,13 +25,15 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use crate::symbol::Pattern;
-pub use breakdown::{Breakdown, Slice, SliceKey};
+pub(crate) use breakdown::{Breakdown, Slice, SliceKey};
+pub use collector::Split;
+pub(crate) use collector::read as collect;
 pub(crate) use cycles::Cycles;
 pub use error::Error;
 pub use find::FoundProfiles;
 pub(crate) use forks::{EXEC_FUNCTIONS, FORK_FUNCTIONS, is_exec_dump, is_fork_dump};
 pub use gungraun::Generation;
-pub use origins::{OriginRules, Origins};
+pub use origins::{OriginRules, Origins, Package};
 pub use parts::{Part, PartKind};
 pub(crate) use perf_map::names_in_perf_map;
 pub use run::{Benchmark, Run};
@@ -41,7 +43,6 @@ pub use tally::{FirstRun, Function, FunctionId, Record};
 use crate::callgrind::{Event, Input};
 use crate::model::{Contexts, Cost, Entry, Measurements, NameId, Names, RecordId, SourceDigest, Unmeasured};
 use crate::symbol::{demangle, is_shared_library};
-use collector::Apart;
 use tally::Tally;
 
 /// Functions, their records, and what each cost.
@@ -81,13 +82,13 @@ struct About {
 }
 
 impl Profile {
-    /// Reads the inputs and adds up the selected parts.
+    /// Reads the inputs and adds up the selected parts. A [`Loader`](crate::load::Loader) also cuts and folds them.
     ///
     /// # Errors
     ///
     /// Fails if an input cannot be read, is no profile or is damaged, or if the selection finds nothing.
     pub fn read(inputs: Vec<Input>, selection: &Selection) -> Result<Self, Error> {
-        Ok(collector::read(inputs, selection, Apart::Nothing)?.sum())
+        Ok(collector::read(inputs, selection, Split::Nothing, None)?.sum())
     }
 
     /// Reads one stream or slice on the calling thread. The `name` is for messages.
@@ -97,16 +98,6 @@ impl Profile {
     /// Fails like [`read`](Self::read).
     pub fn from_reader(name: &str, stream: impl std::io::Read, selection: &Selection) -> Result<Self, Error> {
         Ok(collector::read_stream(name, stream, selection)?.sum())
-    }
-
-    /// Reads the inputs once, and returns each selected benchmark's name and profile.
-    /// Where there are no benchmarks, each distinct part name counts as one.
-    ///
-    /// # Errors
-    ///
-    /// Fails like [`read`](Self::read).
-    pub fn read_each(inputs: Vec<Input>, selection: &Selection) -> Result<Vec<(String, Self)>, Error> {
-        Ok(collector::read(inputs, selection, Apart::Benchmarks)?.each())
     }
 
     fn new(names: Arc<Names>, contexts: Arc<Contexts>, about: Arc<About>, tally: Tally) -> Self {
@@ -172,6 +163,11 @@ impl Profile {
     /// What was odd about the inputs.
     pub fn warnings(&self) -> &[String] {
         &self.about.warnings
+    }
+
+    /// The corrections that it was read with.
+    pub(crate) fn origin_rules(&self) -> &OriginRules {
+        &self.about.origin_rules
     }
 
     /// The programs that ran in a recording, but whose cost it lacks.

@@ -111,7 +111,7 @@ impl Part {
             selected: false,
             truncated: dump.truncated,
             has_addresses: header.positions.iter().any(|column| column == "instr"),
-            has_notes: dump.has_notes,
+            has_notes: dump.debug_info.is_some(),
             is_empty: dump.is_empty,
             is_from_callgrind: header.producer == Producer::Callgrind || trigger.is_some(),
             trigger: header.trigger.clone(),

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::Error;
 use crate::callgrind::Dump;
 use crate::model::{Interner, Level, NameId};
-use crate::symbol::is_address;
+use crate::symbol::address_in_name;
 
 type Map = Vec<(Range<u64>, String)>;
 
@@ -30,8 +30,7 @@ impl PerfMaps {
         let noted = dump.debug_info.iter().flat_map(|info| &info.address_names);
         let noted = HashMap::from_iter(noted.map(|noted| (noted.address, noted.name.as_str())));
         let names = dump.entries.iter().filter(|entry| entry.object == NameId::UNKNOWN || !noted.is_empty());
-        let names = names.filter(|entry| is_address(interner.names.get(entry.name)));
-        let unnamed = names.filter_map(|entry| Some((address(interner.names.get(entry.name))?, entry)));
+        let unnamed = names.filter_map(|entry| Some((address_in_name(interner.names.get(entry.name))?, entry)));
         let (mut found, mut unknown) = (BTreeMap::new(), BTreeMap::new());
         for (address, entry) in unnamed {
             if let Some(name) = noted.get(&address) {
@@ -107,11 +106,6 @@ fn rename(dump: &mut Dump, renamed: &HashMap<NameId, NameId>, interner: &mut Int
         entry.context =
             interner.contexts.rewrite(entry.context, &mut moved, |name| *renamed.get(&name).unwrap_or(&name));
     }
-}
-
-fn address(name: &str) -> Option<u64> {
-    // Valgrind may add the kind of section, as in ` [PLT]`.
-    u64::from_str_radix(name.strip_prefix("0x")?.split(" [").next()?, 16).ok()
 }
 
 fn load(path: &Path) -> Result<Map, Error> {

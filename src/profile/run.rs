@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::collector::Apart;
 use super::tally::Tally;
-use super::{About, Error, Part, PartKind, Profile, Selection, collector};
-use crate::callgrind::Input;
+use super::{About, Part, PartKind, Profile};
 use crate::model::{Contexts, Names};
 
 /// A whole run, and the pieces of it that a comparison checks one by one.
@@ -31,19 +29,6 @@ pub struct Benchmark {
     pub is_empty: bool,
 }
 
-impl Run {
-    /// Reads the inputs once.
-    ///
-    /// # Errors
-    ///
-    /// Fails like [`Profile::read`].
-    pub fn read(inputs: Vec<Input>, selection: &Selection) -> Result<Self, Error> {
-        let collected = collector::read(inputs, selection, Apart::Benchmarks)?;
-        let benchmarks = collected.benchmarks();
-        Ok(Self { total: collected.sum(), benchmarks })
-    }
-}
-
 /// Parts that have their name and their file's name in common.
 #[derive(Clone)]
 pub(super) struct PartGroup {
@@ -54,11 +39,11 @@ pub(super) struct PartGroup {
     pub tally: Tally,
 }
 
-pub(super) struct Collected {
-    pub names: Arc<Names>,
-    pub contexts: Arc<Contexts>,
-    pub about: Arc<About>,
-    pub groups: Vec<PartGroup>,
+pub(crate) struct Collected {
+    pub(super) names: Arc<Names>,
+    pub(super) contexts: Arc<Contexts>,
+    pub(super) about: Arc<About>,
+    pub(super) groups: Vec<PartGroup>,
 }
 
 impl Collected {
@@ -68,30 +53,30 @@ impl Collected {
     }
 
     /// A profile for each benchmark, or where there are none, for each name of a part.
-    pub fn each(mut self) -> Vec<(String, Profile)> {
-        let mut groups = std::mem::take(&mut self.groups);
-        if groups.iter().any(|group| self.is_benchmark(group)) {
-            groups.retain(|group| self.is_benchmark(group));
+    pub fn named_parts(&self) -> Vec<Benchmark> {
+        let has_benchmarks = self.groups.iter().any(|group| self.is_benchmark(group));
+        let mut by_name = BTreeMap::<&str, Vec<&PartGroup>>::new();
+        for group in self.groups.iter().filter(|group| !has_benchmarks || self.is_benchmark(group)) {
+            by_name.entry(&self.first_part(group).name).or_default().push(group);
         }
-        let mut by_name = BTreeMap::<String, Vec<PartGroup>>::new();
-        for group in groups {
-            by_name.entry(self.first_part(&group).name.clone()).or_default().push(group);
-        }
-        by_name.into_iter().map(|(name, groups)| (name, self.profile(groups))).collect()
+        by_name.into_iter().map(|(name, groups)| self.benchmark((name, groups, false))).collect()
     }
 
-    fn benchmarks(&self) -> Vec<Benchmark> {
-        let benchmark = |(name, groups, is_file): (&str, Vec<&PartGroup>, bool)| Benchmark {
+    pub fn benchmarks(&self) -> Vec<Benchmark> {
+        self.benchmark_groups().into_iter().map(|groups| self.benchmark(groups)).collect()
+    }
+
+    fn benchmark(&self, (name, groups, is_file): (&str, Vec<&PartGroup>, bool)) -> Benchmark {
+        Benchmark {
             name: name.into(),
             is_file,
             is_empty: groups.iter().all(|group| self.is_empty(group)),
             profile: self.profile(groups.into_iter().cloned().collect()),
-        };
-        self.benchmark_groups().into_iter().map(benchmark).collect()
+        }
     }
 
     /// Each benchmark's name and groups, and whether it is only a file. They are sorted by name.
-    pub fn benchmark_groups(&self) -> Vec<(&str, Vec<&PartGroup>, bool)> {
+    pub(super) fn benchmark_groups(&self) -> Vec<(&str, Vec<&PartGroup>, bool)> {
         let (mut named, mut files) =
             (BTreeMap::<&str, Vec<&PartGroup>>::new(), BTreeMap::<&str, Vec<&PartGroup>>::new());
         for group in &self.groups {
@@ -120,7 +105,7 @@ impl Collected {
         all
     }
 
-    pub fn first_part(&self, group: &PartGroup) -> &Part {
+    pub(super) fn first_part(&self, group: &PartGroup) -> &Part {
         &self.about.parts[group.parts[0]]
     }
 
@@ -128,11 +113,11 @@ impl Collected {
         self.first_part(group).kind == PartKind::Benchmark
     }
 
-    pub fn is_empty(&self, group: &PartGroup) -> bool {
+    pub(super) fn is_empty(&self, group: &PartGroup) -> bool {
         group.parts.iter().all(|&part| self.about.parts[part].is_empty)
     }
 
-    pub fn profile(&self, groups: Vec<PartGroup>) -> Profile {
+    pub(super) fn profile(&self, groups: Vec<PartGroup>) -> Profile {
         let mut tally = Tally::empty(self.about.events.len());
         groups.into_iter().for_each(|group| tally.absorb(group.tally));
         Profile::new(self.names.clone(), self.contexts.clone(), self.about.clone(), tally)

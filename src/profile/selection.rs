@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 
 use super::{OriginRules, Pattern};
 use crate::callgrind::{Events, Pipeline};
-use crate::model::{DebugInfo, Detail};
+use crate::model::Detail;
 
 /// What to take from the inputs. The default is the first event of all parts, by function.
 #[derive(Clone, Debug, Default)]
@@ -23,11 +23,9 @@ pub struct Selection {
     pub threads: Vec<u64>,
     /// Maps that name JIT code, besides each `perf-PID.map` next to a profile.
     pub perf_maps: Vec<PathBuf>,
-    /// Whether inlined functions count as functions, where a recording's notes, `debug_info` or CodSpeed's `cfni=`
-    /// lines name them.
+    /// Whether inlined functions count as functions, where a recording's notes or CodSpeed's `cfni=` lines name them.
+    /// A [`Loader`](crate::load::Loader) asks the binaries too.
     pub inline_frames: bool,
-    /// What the binaries say, for the inputs that have no notes of their own.
-    pub debug_info: Option<Arc<DebugInfo>>,
     /// Overrules the judgement of whose code a function is.
     pub origin_rules: OriginRules,
     /// Read what there is of a file that is cut off, and of a run that lacks files.

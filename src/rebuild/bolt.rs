@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -112,7 +112,7 @@ impl Bolt {
 
 fn run(command: &mut Command) -> Result<()> {
     let name = command.get_program().display().to_string();
-    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {name}"))?;
+    let output = crate::runner::output(command).with_context(|| format!("cannot run {name}"))?;
     ensure!(output.status.success(), "{name} {}", how_it_ended(&output));
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! Orders and packs the binary, in the form that its linker takes.
 
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -14,6 +13,8 @@ use crate::optimize::linker::shared_sections_warning;
 use crate::optimize::order::Algorithm;
 use crate::optimize::pack::{self, Packing};
 use crate::paths::find_program;
+use crate::profile::OriginRules;
+use crate::symbol::Origin;
 
 /// With more of the project's own hot code than this in sections that cannot be split, a layout is not worth making.
 const MOST_SHARING: f64 = 0.5;
@@ -39,6 +40,7 @@ pub(super) struct Planner<'a> {
     /// What the shipped binary is to lack.
     pub strip: Strip,
     pub scratch: &'a Scratch,
+    pub rules: &'a OriginRules,
 }
 
 impl Planner<'_> {
@@ -48,7 +50,9 @@ impl Planner<'_> {
         let map = LinkMap::open(&self.base.map)?;
         let inputs = InputSections::new(binary, Some(&map))?;
         if !is_rust {
-            require_function_sections(binary, &inputs, "the code that ran", |id| execution.usage[id.index()].ran)?;
+            require_function_sections(binary, &inputs, self.rules, "the code that ran", |id| {
+                execution.usage[id.index()].ran
+            })?;
         }
         shared_sections_warning(binary, execution, &inputs).iter().for_each(|warning| (messages.warning)(warning));
         let packing = self.pack(&inputs, Algorithm::Auto)?;
@@ -96,38 +100,37 @@ impl Planner<'_> {
 }
 
 /// Fails before any time is spent on a recording, if no object at all was compiled with a section for each function.
-pub(super) fn require_any_function_sections(base: &Base) -> Result<()> {
+pub(super) fn require_any_function_sections(base: &Base, rules: &OriginRules) -> Result<()> {
     let (binary, map) = (&base.binary, LinkMap::open(&base.map)?);
     let inputs = InputSections::new(binary, Some(&map))?;
     // An inline function of C++ has its own section in any case.
     let shows_flag = |id| {
         let mut names = binary.aliases(id).filter(|alias| alias.binding != Binding::Weak);
-        own_section(binary, &inputs, id)
+        own_section(binary, &inputs, rules, id)
             .is_some_and(|section| names.any(|it| section.ends_with(&format!(".{}", it.name))))
     };
     if binary.symbol_ids().any(shows_flag) {
         return Ok(());
     }
-    require_function_sections(binary, &inputs, "the code", |_| true)
+    require_function_sections(binary, &inputs, rules, "the code", |_| true)
 }
 
 /// The name of a function's input section, unless it is in a system library, which no flag of the user's changes.
-fn own_section<'a>(binary: &Binary, inputs: &'a InputSections, id: SymbolId) -> Option<&'a str> {
+fn own_section<'a>(binary: &Binary, inputs: &'a InputSections, rules: &OriginRules, id: SymbolId) -> Option<&'a str> {
     let input = inputs.get(inputs.at(binary.symbol(id).address)?);
-    let object = Path::new(input.object?);
-    let is_system = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"].iter().any(|it| object.starts_with(it));
-    (!is_system).then_some(&input.section)
+    (rules.of_file(input.object?) == Some(Origin::Own)).then_some(&input.section)
 }
 
 /// Fails if too much of the code that `counts` cannot be moved. `what` names that code.
 fn require_function_sections(
     binary: &Binary,
     inputs: &InputSections,
+    rules: &OriginRules,
     what: &str,
     counts: impl Fn(SymbolId) -> bool,
 ) -> Result<()> {
     let (mut own_bytes, mut shared_bytes) = (0, 0);
-    for id in binary.symbol_ids().filter(|&id| counts(id) && own_section(binary, inputs, id).is_some()) {
+    for id in binary.symbol_ids().filter(|&id| counts(id) && own_section(binary, inputs, rules, id).is_some()) {
         let symbol = binary.symbol(id);
         own_bytes += symbol.size;
         if inputs.shared_section(symbol.address).is_some() {

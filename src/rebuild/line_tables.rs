@@ -1,16 +1,16 @@
 //! Checks the debug information that BOLT has rewritten against that of its input.
 
-use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use addr2line::Location;
-use addr2line::gimli::{DwarfSections, EndianSlice, LittleEndian};
-use anyhow::{Result, ensure};
+use addr2line::gimli::{EndianSlice, LittleEndian};
+use anyhow::{Context, Result, ensure};
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use object::read::elf::ElfFile64;
 use object::{CompressionFormat, Object, ObjectSection};
 
+use crate::binary::dwarf::load_sections;
 use crate::binary::{Addresses, Binary, Disassembly, Exit, FunctionParts};
 use crate::symbol::{base_name, stem};
 
@@ -25,7 +25,7 @@ pub(super) fn require_rewritable(binary: &Binary) -> Result<()> {
         let is_plain = section.compressed_file_range()?.format == CompressionFormat::None;
         ensure!(is_plain, "BOLT cannot rewrite it when it is compressed; build without -gz");
     }
-    let sections = debug_sections(binary)?;
+    let sections = load_sections(binary.data()).context("it cannot be read")?;
     let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian));
     for header in dwarf.units() {
         ensure!(dwarf.unit(header?)?.dwo_id.is_none(), "it is split, and BOLT would write new files among the build's");
@@ -49,7 +49,7 @@ pub(super) fn compare(before: &Binary, after: &Binary) -> Result<()> {
 /// The hashes of the places in the source at which each instruction is found. They include the inlined callers,
 /// except in the functions that are `split`.
 fn places<'a>(binary: &'a Binary, split: &HashSet<&str>) -> Result<HashMap<Instruction<'a>, HashSet<u64>>> {
-    let sections = debug_sections(binary)?;
+    let sections = load_sections(binary.data()).context("it cannot be read")?;
     let context = addr2line::Context::from_dwarf(sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian)))?;
     let mut places = HashMap::<_, HashSet<u64>>::default();
     for function in FunctionParts::all(binary) {
@@ -77,10 +77,4 @@ fn places<'a>(binary: &'a Binary, split: &HashSet<&str>) -> Result<HashMap<Instr
 /// The line, and the name of the file. BOLT may spell its folder in another way.
 fn line(location: Option<Location<'_>>) -> Option<(&str, u32)> {
     location.and_then(|it| Some((base_name(it.file?), it.line?)))
-}
-
-fn debug_sections(binary: &Binary) -> Result<DwarfSections<Cow<'_, [u8]>>> {
-    let file = Elf::parse(binary.data())?;
-    let data = |name| file.section_by_name(name).map_or(Ok(Cow::default()), |it| it.uncompressed_data());
-    Ok(DwarfSections::load(|id| data(id.name()))?)
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -142,9 +142,10 @@ impl Link {
         }
 
         let mut command = Command::new(&self.program);
-        command.args(arguments).current_dir(&self.folder).stdin(Stdio::null());
+        command.args(arguments).current_dir(&self.folder);
         command.env_clear().envs(self.environment.iter().cloned());
-        let output = command.output().with_context(|| format!("cannot run {}", self.program.display()))?;
+        let output =
+            crate::runner::output(&mut command).with_context(|| format!("cannot run {}", self.program.display()))?;
         ensure!(output.status.success(), "linking again with {} {}", self.program.display(), how_it_ended(&output));
         Ok(Linked { binary, map })
     }

@@ -19,40 +19,42 @@ mod scratch;
 pub mod shim;
 mod snapshot;
 mod stage;
-mod workload;
+mod trial;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-pub use build::{Build, Cargo};
 pub use profiles::GivenProfile;
 pub use report::Report;
 pub use stage::copy_program;
-pub use workload::Workload;
+pub use trial::WorkloadLine;
 
 use crate::binary::{Architecture, Binary, LinkedFile};
 use crate::optimize::blocks::without_symbols;
-use crate::profile::Profile;
+use crate::profile::{OriginRules, Profile};
+use crate::runner::Build;
 use bolt::Bolt;
 use input::Input;
 use link::{Link, Strip};
 use lock::Lock;
 use scratch::Scratch;
 use stage::Stage;
-use workload::Runner;
+use trial::Trial;
 
 /// What to optimise, and from what.
 pub struct Request<'a> {
     /// How the binary is built.
     pub build: Build,
     /// What to record. The result is checked and measured on these too.
-    pub workloads: Vec<Workload>,
+    pub workloads: Vec<WorkloadLine>,
     /// What was recorded earlier.
     pub given: Option<GivenProfile<'a>>,
     /// The percentage of the given profile's code that has to be found in the binary.
     pub min_fit: Option<f64>,
+    /// Whose object files have to have a section for each function.
+    pub origin_rules: OriginRules,
     /// Whether BOLT lays out the basic blocks too.
     pub bolt: bool,
     /// Whether the gain is measured.
@@ -107,17 +109,17 @@ pub fn optimize(request: &Request, accept: impl FnOnce(&Path) -> Result<()>) -> 
     let input = (!workloads.is_empty()).then(|| Input::start_saving(&scratch)).transpose()?;
 
     let mut lock = Lock::new(*messages);
-    let built = request.build.run(&scratch, &mut lock, *messages)?;
+    let built = build::run(&request.build, &scratch, &mut lock, *messages)?;
     accept(&built.path)?;
     let mut link = built.link.clone();
     let base = link_base(&mut link, bolt.is_some(), &scratch, *messages)?;
     let is_rust = matches!(request.build, Build::Cargo(_));
     if !is_rust && bolt.is_none() {
-        layout::require_any_function_sections(&base)?;
+        layout::require_any_function_sections(&base, &request.origin_rules)?;
     }
     let given = request.given.as_ref().map(|given| given.fit(&base.binary, request.min_fit, *messages)).transpose()?;
 
-    let mut trial = None;
+    let mut tried = None;
     let mut recorded = None;
     if let Some(input) = input {
         ensure!(
@@ -125,17 +127,24 @@ pub fn optimize(request: &Request, accept: impl FnOnce(&Path) -> Result<()>) -> 
             "{} is for another processor, so no workload can run here; record a native build, and pass that profile",
             built.path.display()
         );
-        let may_build = base.binary.is_library() || workloads.iter().any(|it| matches!(it, Workload::Script(_)));
+        let may_build = base.binary.is_library() || workloads.iter().any(|it| matches!(it, WorkloadLine::Script(_)));
         let stage = Stage::new(&built.path, may_build)?;
-        let mut runner =
-            Runner::new(workloads, &built.path, base.binary.is_library(), stage, input, &scratch, *messages)?;
-        let behaviour = runner.observe_original()?;
-        recorded = Some(profiles::record(&mut runner, &base.binary, *messages)?);
-        trial = Some((runner, behaviour));
+        let mut trial =
+            Trial::new(workloads, &built.path, base.binary.is_library(), stage, input, &scratch, *messages)?;
+        let behaviour = trial.observe_original()?;
+        recorded = Some(profiles::record(&mut trial, &base.binary, *messages)?);
+        tried = Some((trial, behaviour));
     }
 
     let heat = profiles::combine(given, recorded.as_ref(), &base.binary)?;
-    let plan = layout::Planner { base: &base, heat: &heat, link: &link, strip: built.strip, scratch: &scratch };
+    let plan = layout::Planner {
+        base: &base,
+        heat: &heat,
+        link: &link,
+        strip: built.strip,
+        scratch: &scratch,
+        rules: &request.origin_rules,
+    };
     let laid_out = match bolt.as_ref().zip(recorded.as_ref()) {
         Some((bolt, recorded)) => bolt.lay_out(&plan, recorded, *messages)?,
         None => plan.lay_out(is_rust, *messages)?,
@@ -146,10 +155,10 @@ pub fn optimize(request: &Request, accept: impl FnOnce(&Path) -> Result<()>) -> 
     fs::set_permissions(&laid_out.shipped, built.path.metadata()?.permissions())?;
 
     let mut report = Report { placed_percent: 100.0 * laid_out.placed, ..Report::default() };
-    if let Some((mut runner, behaviour)) = trial {
-        report.compared = runner.verify(&laid_out.shipped, behaviour)?;
+    if let Some((mut trial, behaviour)) = tried {
+        report.compared = trial.verify(&laid_out.shipped, behaviour)?;
         if request.measure {
-            report.measured = Some(measure::compare(&mut runner, base.binary.path(), &laid_out, *messages)?);
+            report.measured = Some(measure::compare(&mut trial, base.binary.path(), &laid_out, *messages)?);
         }
     }
     let packages = [built.path.canonicalize()?, built.path].map(|path| debug_package_of(&path));

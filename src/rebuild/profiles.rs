@@ -5,13 +5,13 @@ use std::os::unix::process::ExitStatusExt;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::workload::Runner;
+use super::trial::Trial;
 use super::{Messages, Rejected};
 use crate::binary::{self, Binary, Execution, MatchOptions};
 use crate::callgrind::Input;
 use crate::model::{Detail, NameId};
 use crate::optimize::order::fit_of_profile;
-use crate::profile::{Profile, Selection};
+use crate::profile::{OriginRules, Profile, Selection};
 use crate::record::{self, Purpose};
 
 /// With less of its code found than this, a profile says too little about the binary to be worth a layout.
@@ -58,24 +58,24 @@ impl GivenProfile<'_> {
 }
 
 /// Runs each workload under callgrind, with `binary` in the build's place.
-pub(super) fn record(runner: &mut Runner, binary: &Binary, messages: Messages) -> Result<Heat> {
-    let variant = runner.stage.add(binary.path())?;
-    runner.stage.put(variant)?;
-    let folder = runner.scratch.folder("profiles")?;
+pub(super) fn record(trial: &mut Trial, binary: &Binary, messages: Messages) -> Result<Heat> {
+    let variant = trial.stage.add(binary.path())?;
+    trial.stage.put(variant)?;
+    let folder = trial.scratch.folder("profiles")?;
     let mut inputs = Vec::new();
-    for (number, invocation) in runner.invocations.iter().enumerate() {
-        let label = &invocation.label;
+    for (number, workload) in trial.workloads.iter().enumerate() {
+        let label = &workload.label;
         (messages.note)(&format!("recording `{label}`, which takes some fifty times as long under valgrind"));
         let options = record::Options {
-            program: invocation.program.clone(),
-            arguments: invocation.arguments.clone(),
+            workload: workload.clone(),
+            origin_rules: OriginRules::default(),
             purpose: Purpose::Layout,
             valgrind_flags: vec!["--trace-children=yes".into()],
             // The binary may itself be a compiler or a shell.
             counts_build_tools: true,
             output: Some(folder.join(format!("{number}.out"))),
         };
-        let recording = record::record(&options, None, |valgrind| runner.connect(valgrind))?;
+        let recording = record::record(&options, None, |valgrind| trial.connect(valgrind))?;
         if let Some(failure) = recording.failure {
             bail!("cannot record `{label}`: {failure}\n{}", recording.log.trim_end());
         }
@@ -86,11 +86,11 @@ pub(super) fn record(runner: &mut Runner, binary: &Binary, messages: Messages) -
         );
         inputs.extend(recording.files.iter().map(Input::file));
     }
-    runner.stage.check_untouched()?;
+    trial.stage.check_untouched()?;
 
     let profile = Profile::read(inputs, &Selection { detail: Detail::Instructions, ..Selection::default() })?;
     // Another copy of the binary would match too, but then the checks would never run the new one.
-    let path = runner.stage.path().to_string_lossy();
+    let path = trial.stage.path().to_string_lossy();
     let objects = objects_at(&profile, &[&path]);
     ensure!(!objects.is_empty(), "no workload ran {path}; a script finds that path in $REGRIND_PROGRAM");
     let execution =

@@ -49,10 +49,8 @@ pub enum Failure {
     Crashed,
     #[error("valgrind wrote no last dump; check that the disk has room, and that the program stays out of a chroot")]
     NoDump,
-    #[error(
-        "valgrind's dump of process {0} cannot be read; a function or a file may have a name that breaks its lines"
-    )]
-    Damaged(u32),
+    #[error("valgrind's dump of process {0} cannot be read: {1}")]
+    Damaged(u32, String),
     #[error(
         "valgrind kept the program from starting {0}, which is setuid, setgid or has capabilities; pass \
          --trace-children-skip={0}"

@@ -57,10 +57,7 @@ impl Settings {
         write_json(&folder.join(SETTINGS_FILE), self)?;
         let mut folder_flag = OsString::from(FOLDER_FLAG);
         folder_flag.push(folder);
-        let mut command = Command::new("/proc/self/exe");
-        command.arg(self.run_flag()).arg(folder_flag);
-        command.arg("--").arg(&self.options.program).args(&self.options.arguments);
-        Ok(command)
+        Ok(self.options.workload.command(&["/proc/self/exe".into(), self.run_flag().into(), folder_flag, "--".into()]))
     }
 
     /// Every process of the run that is under valgrind has this on its command line.

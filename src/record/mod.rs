@@ -37,7 +37,8 @@ use valgrind::Valgrind;
 use waiting::Waiter;
 
 use crate::model::{RunNotes, describe_unmeasured};
-use crate::runner::Job;
+use crate::profile::OriginRules;
+use crate::runner::{Job, Workload};
 use crate::signals::Shield;
 
 /// How long a child may outlive the program before it is taken for a daemon.
@@ -60,11 +61,12 @@ pub enum Purpose {
 /// What to run, and where its profile goes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options {
-    /// The program, which inherits standard input, output and error.
-    pub program: OsString,
-    /// The program's arguments.
+    /// The program inherits standard input, output and error.
     #[serde(skip)]
-    pub arguments: Vec<OsString>,
+    pub workload: Workload,
+    /// Whose code gets notes on its inlined functions and its sources.
+    #[serde(skip)]
+    pub origin_rules: OriginRules,
     /// What the profile is for.
     pub purpose: Purpose,
     /// More flags for valgrind.
@@ -138,12 +140,12 @@ impl Error {
 impl Options {
     /// The file that runs, found as a shell would find it.
     pub fn program_path(&self) -> PathBuf {
-        Program::find(self.program.as_ref()).path
+        Program::find(self.workload.program.as_ref()).path
     }
 
     /// Whether whole stacks are asked of a program with so much code that they take minutes and gigabytes.
     pub fn is_costly(&self) -> bool {
-        self.wants_whole_stacks() && Program::find(self.program.as_ref()).is_large()
+        self.wants_whole_stacks() && Program::find(self.workload.program.as_ref()).is_large()
     }
 }
 
@@ -246,7 +248,6 @@ fn noted_profiles(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Noted>, Error> {
     let profiles = processes.write(scratch.path(), options.combines_dumps()).map_err(Error::writing(scratch.path()))?;
-    let notes = notes::gather(&profiles, options.purpose, warnings);
-    let notes = notes.inspect_err(|&pid| *failure = Some(Failure::Damaged(pid)));
+    let notes = notes::gather(&profiles, options, warnings).map_err(|damaged| *failure = Some(damaged));
     Ok(profiles.into_iter().zip(notes.unwrap_or_default()).collect())
 }

@@ -144,7 +144,7 @@ impl<'a> Output<'a> {
     fn is_input(&self, path: &Path) -> bool {
         let Some(file) = FileId::of(path) else { return false };
         let names_file = |word: &[u8]| FileId::of(Path::new(OsStr::from_bytes(word))).as_ref() == Some(&file);
-        let mut arguments = self.options.arguments.iter().map(|argument| argument.as_bytes());
+        let mut arguments = self.options.workload.arguments.iter().map(|argument| argument.as_bytes());
         FileId::of(&self.options.program_path()).as_ref() == Some(&file)
             || FileId::of_stdin().as_ref() == Some(&file)
             || arguments.clone().any(names_file)

@@ -1,18 +1,25 @@
-//! Starts other programs, waits for them, and sees to it that none of them outlives a signal to this process.
+//! Builds a project, starts its workloads and other programs, waits for them, and sees to it that none of them outlives a signal to this process.
 
+mod cargo;
 mod processes;
 mod shutdown;
+mod workload;
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::time::Duration;
 
+use anyhow::{Context, Result, ensure};
+pub use cargo::Cargo;
 pub(crate) use processes::{descendants, with_argument};
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitOptions, getpid, set_child_subreaper, wait};
 pub(crate) use shutdown::{Shutdown, pass_on};
+pub use workload::Workload;
 
+use crate::optimize::shell::shell;
 use crate::signals::{self, Caught};
 
 /// How often a process is looked at that cannot be waited for.
@@ -22,8 +29,25 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// Linux's `__WNOTHREAD`, which leaves the children of other threads to those threads.
 const OF_THIS_THREAD: WaitOptions = WaitOptions::from_bits_retain(0x2000_0000);
 
+/// How a binary is built.
+pub enum Build {
+    /// By `cargo build`.
+    Cargo(Cargo),
+    /// By a command for `sh`, which makes this file.
+    Command { line: String, binary: PathBuf },
+}
+
+/// Runs a build's command for `sh`, after `prepare` has had its say. Standard output is kept free for a report.
+pub(crate) fn build_with(line: &str, prepare: impl FnOnce(&mut Command) -> Result<()>) -> Result<()> {
+    let mut command = shell(line);
+    prepare(command.stdout(io::stderr()))?;
+    let status = status(&mut command).context("cannot run sh")?;
+    ensure!(status.success(), "the build ended with {status}");
+    Ok(())
+}
+
 /// From now on, a signal that ends this process first ends all that it has started.
-pub fn supervise() -> io::Result<()> {
+fn supervise() -> io::Result<()> {
     processes::note_inherited_children();
     signals::stop_children_with(stop_all)
 }
@@ -88,13 +112,14 @@ pub(crate) fn output(command: &mut Command) -> io::Result<Output> {
 }
 
 /// The same, where the command says what becomes of its standard error.
-pub(crate) fn output_of_pipes(command: &mut Command) -> io::Result<Output> {
+fn output_of_pipes(command: &mut Command) -> io::Result<Output> {
     let output = spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()))?.wait_with_output();
     signals::obey_pending();
     output
 }
 
-fn spawn(command: &mut Command) -> io::Result<std::process::Child> {
+/// Starts a program that the caller waits for in a way of its own.
+pub(crate) fn spawn(command: &mut Command) -> io::Result<std::process::Child> {
     supervise()?;
     adopt_orphans();
     signals::uninterrupted(|| command.spawn())

@@ -65,6 +65,11 @@ pub(crate) fn is_address(name: &str) -> bool {
     name.starts_with("0x") || name == "???"
 }
 
+/// The address that stands in for a function's name. Valgrind may add the kind of section, as in ` [PLT]`.
+pub(crate) fn address_in_name(name: &str) -> Option<u64> {
+    u64::from_str_radix(name.strip_prefix("0x")?.split(" [").next()?, 16).ok()
+}
+
 /// What follows a function's name in the name of its stub, as in objdump and gdb.
 pub(crate) const PLT_SUFFIX: &str = "@plt";
 

@@ -19,11 +19,11 @@ pub(crate) mod suffix;
 
 pub(crate) use brackets::{is_balanced, is_word_byte};
 pub use demangle::demangle;
-pub(crate) use demangle::{PLT_SUFFIX, is_address, is_mangled, is_placeholder};
+pub(crate) use demangle::{PLT_SUFFIX, address_in_name, is_address, is_mangled, is_placeholder};
 pub use label::label;
 pub(crate) use normalize::normalized_name;
 pub use origin::Origin;
-pub(crate) use origin::is_shared_library;
+pub(crate) use origin::{DEPENDENCY_FOLDERS, is_shared_library};
 #[cfg(feature = "binaries")]
 pub(crate) use path::clean_path;
 pub(crate) use path::{base_name, normalized_file_name};

@@ -30,7 +30,7 @@ const TOOLCHAIN_FOLDERS: [&str; 12] = [
 ];
 
 /// Package managers, and projects that copy their dependencies, keep them below these.
-const DEPENDENCY_FOLDERS: [&str; 17] = [
+pub(crate) const DEPENDENCY_FOLDERS: [&str; 17] = [
     "/registry/src/",
     "/git/checkouts/",
     "/vendor/",
@@ -92,7 +92,7 @@ impl Origin {
     }
 
     /// Judges a source file by its path. `None` if the path is unknown.
-    pub fn of_file(path: &str) -> Option<Self> {
+    pub(crate) fn of_file(path: &str) -> Option<Self> {
         if matches!(path, "" | "???") {
             return None;
         }
@@ -116,7 +116,7 @@ impl Origin {
     }
 
     /// Judges an executable or a library by its path. An executable is the user's own, wherever it is installed.
-    pub fn of_object(path: &str) -> Self {
+    pub(crate) fn of_object(path: &str) -> Self {
         let name = base_name(path);
         let is_shared = is_shared_library(path);
         let stem = name.split(['.', '-']).next().unwrap_or(name);

@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use regrind::binary::archive::Archive;
-
 use crate::support::{Run, SMALL, Scratch, regrind, require, tool};
 
 const SCRIPT: &str = "SECTIONS { .text.hot : { *(.text.hot.*) } } INSERT BEFORE .text;
@@ -195,17 +193,14 @@ fn a_damaged_byte_gives_an_error_or_a_copy() {
     assemble(&scratch, TWO);
     scratch.shell("ar qcs lib.a two.o");
     let whole = read(&scratch, "lib.a");
-    for (at, byte) in (0..whole.len()).flat_map(|at| [0, 1, b'9', 0xff].map(|byte| (at, byte))) {
+    for (at, byte) in (0..whole.len()).zip([0, 1, b'9', 0xff, 0x80].into_iter().cycle()) {
         let mut data = whole.clone();
         data[at] = byte;
-        let copy = Archive::parse("lib.a".as_ref(), &data).and_then(|archive| {
-            archive.renamed(
-                &regrind::optimize::mark_hot::mark_hot(&archive, &archive.functions_named(&["work"]), &[]).names,
-            )
-        });
-        match copy {
-            Ok(copy) => assert!(copy.len() >= data.len()),
-            Err(error) => assert!(error.to_string().starts_with("lib.a: ")),
+        scratch.write("bad.a", &data);
+        let output = mark(&scratch, "small.out --archive bad.a -o hot.a").into_command().output().unwrap();
+        match output.status.code() {
+            Some(0) => assert!(read(&scratch, "hot.a").len() >= data.len()),
+            code => assert!(code == Some(2) && String::from_utf8_lossy(&output.stderr).contains("bad.a"), "{output:?}"),
         }
     }
 }

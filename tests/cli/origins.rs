@@ -143,3 +143,21 @@ fn inlined_functions_are_frames_rows_roots_and_lines() {
     let inlined = |number: u64| lines.iter().find(|line| line["line"] == number).unwrap()["inlined"].as_i64().unwrap();
     assert!(inlined(6) + inlined(7) == spin && inlined(7) > inlined(6), "{json}");
 }
+
+#[test]
+fn each_line_counts_in_the_package_that_it_was_written_in() {
+    let crates = "/home/me/.cargo/registry/src/index-0f";
+    let profile = format!(
+        "events: Ir\nob=/app/target/release/app\nfl=/app/src/main.rs\nfn=app::main\n1 1\n\
+         fi={crates}/toml-0.5.11/src/de.rs\n1 20\nfi=/rustc/abc/library/core/src/ptr.rs\n1 2\n\
+         fl={crates}/toml-0.8.2/src/de.rs\nfn=toml::parse\n1 300\n\
+         fl=/rustc/abc/library/core/src/fmt.rs\nfn=core::fmt::write\n1 4000\nfi=/app/src/main.rs\n1 4\n\
+         fl=/app/vendor/zlib/inflate.c\nfn=inflate\n1 50000\nob=/lib/libc.so.6\nfl=???\nfn=malloc\n0 600000\n"
+    );
+    let report = regrind(&["report", "-", "--group-by", "package"]).stdin(profile).json();
+    let groups = report["groups"].as_array().unwrap().iter();
+    assert_eq!(
+        Vec::from_iter(groups.map(|group| (group["name"].as_str().unwrap(), group["self"].as_i64().unwrap()))),
+        [("libc.so.6", 600_000), ("zlib", 50_000), ("std", 4000), ("toml 0.8.2", 300), ("toml 0.5.11", 20), ("app", 7)]
+    );
+}

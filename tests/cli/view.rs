@@ -64,10 +64,13 @@ fn a_profile_cannot_reach_beyond_the_projects_source() {
     scratch.run("mkfifo", &["project/pipe.c"]);
     let outside = scratch.path("outside/other.c");
     let links = ["link.c", "linked/other.c", "settings.c", "../outside/other.c", &outside];
-    let files = [&links[..], &["pipe.c", "vendor/lib.c", ".hidden/key.c", "secrets.yaml"]].concat();
+    let files = [&links[..], &["pipe.c", ".hidden/key.c", "secrets.yaml"]].concat();
     for flags in [&[][..], &["--own", "*"], &["-I", "."]] {
         assert!(!contents(view_of(&files, &scratch.path("project")).args(flags)).contains("TEXT"), "{flags:?}");
     }
+    // A dependency's source is the user's to share only if they say that it is theirs.
+    let vendored = || view_of(&["vendor/lib.c"], &scratch.path("project"));
+    assert!(!contents(vendored()).contains("TEXT") && contents(vendored().args(&["--own", "vendor"])).contains("TEXT"));
 }
 
 #[test]

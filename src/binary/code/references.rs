@@ -9,7 +9,7 @@ use crate::binary::{Architecture, Binary, Section, SymbolId, within};
 
 impl Binary {
     /// Reports the references in a symbol's code, by rising address.
-    pub fn references(&self, symbol: SymbolId, report: impl FnMut(Reference)) {
+    pub(crate) fn references(&self, symbol: SymbolId, report: impl FnMut(Reference)) {
         let (code, symbol) = (self.code(symbol), self.symbol(symbol));
         match self.architecture() {
             Architecture::X86_64 => x86_64::references(code, symbol.address, !self.is_pie(), report),
@@ -27,13 +27,13 @@ impl Binary {
     }
 
     /// The addresses that the loader writes.
-    pub fn relocated_slots(&self) -> impl Iterator<Item = u64> {
+    pub(crate) fn relocated_slots(&self) -> impl Iterator<Item = u64> {
         self.relocations().map(|entry| entry.r_offset.get(LittleEndian))
     }
 
     /// Whether a variable holds addresses from the middle of a function, as the table of a computed goto does. The
     /// table of a `switch` does not count, since it has no name.
-    pub fn has_label_tables(&self) -> bool {
+    pub(crate) fn has_label_tables(&self) -> bool {
         let labels = Vec::from_iter(self.pointers().into_iter().filter(|pointer| self.is_inside_function(pointer.to)));
         let has_labels = |table: &DataSymbol| {
             !within(&labels, table.address..table.address + table.size, |label| label.from).is_empty()
@@ -47,7 +47,7 @@ impl Binary {
     }
 
     /// The words of data that point into the binary, by rising address.
-    pub fn pointers(&self) -> Vec<Reference> {
+    pub(crate) fn pointers(&self) -> Vec<Reference> {
         let pointer = |from, to| Reference { from, to, kind: ReferenceKind::Address };
         let contents = |section: &Section| self.bytes(section.address, section.size).unwrap_or_default();
         let relative = self

@@ -34,7 +34,7 @@ impl OutsideText {
 
 impl DebugObject {
     /// Finds where the object was loaded. `calls` go from a link-time address in it to a run-time address under `???`.
-    pub fn outside_text(&self, calls: impl IntoIterator<Item = (u64, u64)>) -> OutsideText {
+    pub fn outside_text(&self, calls: &BTreeMap<u64, u64>) -> OutsideText {
         let find = || {
             let file = self.object.parse()?;
             let is_outside =
@@ -42,12 +42,12 @@ impl DebugObject {
             let sections = file.sections().filter(is_outside);
             let sections = Vec::from_iter(sections.map(|it| it.address()..it.address().saturating_add(it.size())));
             // A direct call holds the link-time address of its target.
-            let bias_of = |(site, target): (u64, u64)| {
+            let bias_of = |(&site, &target): (&u64, &u64)| {
                 let linked = self.reference(&file, site, ReferenceKind::Branch).filter(|call| call.from == site)?.to;
                 let is_outside = sections.iter().any(|range| range.contains(&linked));
                 target.checked_sub(linked).filter(|bias| is_outside && bias % PAGE == 0)
             };
-            let bias = if file.kind() == ObjectKind::Executable { 0 } else { calls.into_iter().find_map(bias_of)? };
+            let bias = if file.kind() == ObjectKind::Executable { 0 } else { calls.iter().find_map(bias_of)? };
             Some(OutsideText { bias, sections })
         };
         find().unwrap_or_default()
@@ -90,7 +90,7 @@ impl DebugObject {
     }
 
     /// The first reference of its kind in the few instructions at an address.
-    fn reference(&self, file: &ParsedElf, address: u64, kind: ReferenceKind) -> Option<code::Reference> {
+    pub(super) fn reference(&self, file: &ParsedElf, address: u64, kind: ReferenceKind) -> Option<code::Reference> {
         let architecture = match file.architecture() {
             object::Architecture::X86_64 => Architecture::X86_64,
             object::Architecture::Aarch64 => Architecture::AArch64,

@@ -1,12 +1,12 @@
 //! What the debug information and the unwinding tables say about a binary's code.
 
 mod address_names;
+mod build_check;
 mod debug_file;
 mod entries;
 mod exception_tables;
 mod inline_map;
 mod inlined;
-mod line_check;
 mod lookup;
 mod source_paths;
 mod units;
@@ -16,13 +16,12 @@ use std::borrow::Cow;
 use addr2line::gimli::{DwarfSections, EndianSlice, LittleEndian, SectionId};
 use object::{Object, ObjectSection};
 
-pub(crate) use address_names::OutsideText;
 pub(crate) use debug_file::DebugObject;
 pub(crate) use exception_tables::{ExceptionTables, LandingPad};
-pub(crate) use inline_map::InlineMap;
+use inline_map::InlineMap;
 pub(crate) use inlined::Inlined;
-pub use lookup::{FoundDebugInfo, debug_info_of, has_debug_info, may_have_inline_frames};
-pub(crate) use source_paths::SourcePaths;
+pub(crate) use lookup::{Binaries, add_inline_tables, has_debug_info};
+use source_paths::SourcePaths;
 pub(super) use units::unit_ranges;
 
 use super::elf::Elf;
@@ -34,7 +33,7 @@ fn bytes(section: &[u8]) -> Bytes<'_> {
 }
 
 /// The debug sections of an ELF file that is in memory.
-fn load_sections(elf: &[u8]) -> Option<DwarfSections<Cow<'_, [u8]>>> {
+pub(crate) fn load_sections(elf: &[u8]) -> Option<DwarfSections<Cow<'_, [u8]>>> {
     sections_of(&Elf::parse(elf).ok()?, |id| Some(id.name()))
 }
 

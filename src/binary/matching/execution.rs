@@ -97,7 +97,11 @@ impl Execution {
     }
 
     /// The source file and line of each instruction that ran in these functions.
-    pub fn source_lines<'a>(&self, profile: &'a Profile, bodies: &[FunctionParts]) -> BTreeMap<u64, (&'a str, u32)> {
+    pub(crate) fn source_lines<'a>(
+        &self,
+        profile: &'a Profile,
+        bodies: &[FunctionParts],
+    ) -> BTreeMap<u64, (&'a str, u32)> {
         let symbols = HashSet::from_iter(bodies.iter().flat_map(|body| &body.parts));
         let is_wanted =
             |record| self.functions.of(profile.record(record).function).iter().any(|symbol| symbols.contains(symbol));

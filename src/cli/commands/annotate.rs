@@ -1,18 +1,18 @@
 use std::path::PathBuf;
 
+use crate::binary::{Architecture, FunctionParts};
+use crate::graph::FileCosts;
+use crate::model::{Cost, Detail};
+use crate::optimize;
+use crate::output::annotate::{Annotation, Disassembly, Listing, Sources};
+use crate::profile::Pattern;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::{Architecture, FunctionParts};
-use regrind::graph::{FileCosts, FunctionSet};
-use regrind::model::{Cost, Detail};
-use regrind::optimize;
-use regrind::output::annotate::{Annotation, Disassembly, Listing, Sources};
-use regrind::profile::Pattern;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
 use crate::cli::messages;
-use crate::cli::select::{EventNeeds, InlineNeeds, Needs, focused};
+use crate::cli::select::{EventNeeds, InlineNeeds, Needs};
 use crate::cli::source::Source;
 use crate::cli::source_folders::{SourceFolders, warn_of_newer};
 use crate::cli::weighting::Weighting;
@@ -74,13 +74,12 @@ impl Annotate {
             inlined: InlineNeeds::ByDefault,
             ..Needs::default()
         };
-        let profile = self.source.read(needs, &self.destination)?;
+        let scoped = self.source.read(needs, &self.destination)?;
+        let (profile, places) = (scoped.profile, &scoped.scope);
         if profile.is_estimated() {
             messages::note("the figures are estimates: some costs were shared out by proportion");
         }
-        let places = self.source.select.places(profile)?;
-        let in_objects = FunctionSet::new(profile, |function| places.includes_object(function.object));
-        let wanted = focused(in_objects, profile, &self.focus)?;
+        let wanted = scoped.focused(|function| places.includes_object(function.object), &self.focus)?;
         let costs @ (files, _) = &FileCosts::of(profile, &wanted, |file| places.includes_file(file), self.rows());
         let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name)));
         self.destination.refuse_replacing(found.iter().flatten().map(|source| source.path.as_path()))?;
@@ -99,15 +98,14 @@ impl Annotate {
         self.write(&Listing::new(profile, costs, &found, self.context))
     }
 
-    fn instructions(&self, Matched { profile, binary, execution }: &Matched, sources: &Sources) -> Result<()> {
+    fn instructions(&self, Matched { profile, scoped, binary, execution }: &Matched, sources: &Sources) -> Result<()> {
         ensure!(
             !self.source.select.reshapes(),
             "an instruction keeps its own cost, so --binary takes no --root, --fold or --mine"
         );
         ensure!(binary.architecture() == Architecture::X86_64, optimize::Error::NeedsX86("disassembly"));
         let addresses = optimize::addresses(profile, binary, execution)?;
-        let (wanted, mut chosen) =
-            (self.source.select.wanted(profile, None, &self.focus)?, vec![false; binary.symbols().len()]);
+        let (wanted, mut chosen) = (scoped.wanted(None, &self.focus)?, vec![false; binary.symbols().len()]);
         let symbols =
             profile.functions().filter(|&(id, _)| wanted.contains(id)).flat_map(|(id, _)| execution.functions.of(id));
         symbols.for_each(|symbol| chosen[symbol.index()] = true);

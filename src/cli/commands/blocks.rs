@@ -1,15 +1,15 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::binary::AddressMap;
+use crate::layout::blocks;
+use crate::optimize::blocks::clusters::{self, Clusters};
+use crate::optimize::blocks::{Branches, Layout, TextGraph, bolt};
+use crate::output::views;
+use crate::profile::Pattern;
+use crate::symbol::demangle;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::AddressMap;
-use regrind::layout::blocks;
-use regrind::optimize::blocks::clusters::{self, Clusters};
-use regrind::optimize::blocks::{Branches, Layout, TextGraph, bolt};
-use regrind::output::views;
-use regrind::profile::Pattern;
-use regrind::symbol::demangle;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
@@ -107,7 +107,7 @@ impl Blocks {
     fn lay_out_text(&self, path: &Path) -> Result<ExitCode> {
         let format = self.rows().context("--cfg gives a table or json; this format needs a profile and --binary")?;
         self.destination.refuse_replacing([path])?;
-        let text = regrind::text::read(if path.as_os_str() == "-" { Path::new("/dev/stdin") } else { path });
+        let text = crate::text::read(if path.as_os_str() == "-" { Path::new("/dev/stdin") } else { path });
         match text.with_context(|| format!("cannot read {}", path.display()))?.parse::<TextGraph>() {
             Ok(graph) => self.destination.document(&views::text_blocks(&graph, self.algorithm()), format)?,
             Err(mistakes) => {

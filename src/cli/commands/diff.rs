@@ -2,14 +2,14 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::graph::{self, Causes, Change, Comparison, Pair, Regression, ScopedRun, SourceDiff, Threshold};
+use crate::model::Detail;
+use crate::output::flame;
+use crate::output::page::{Contents, Draft, NoCode};
+use crate::output::views::{self, BenchmarkCauses, DiffReport, Focused};
+use crate::profile::{FoundProfiles, Generation, Pattern};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::graph::{self, Causes, Change, Comparison, Pair, Regression, ScopedRun, SourceDiff, Threshold};
-use regrind::model::Detail;
-use regrind::output::flame;
-use regrind::output::page::{Contents, Draft, NoCode};
-use regrind::output::views::{self, BenchmarkCauses, DiffReport, Focused};
-use regrind::profile::{FoundProfiles, Generation, Pattern};
 
 use super::report::SortBy;
 use crate::cli::destination::{Destination, Limit, RowFormat};
@@ -130,9 +130,9 @@ impl Diff {
         gated.sort();
         gated.dedup();
         let needs = Needs { detail: Detail::Lines, inlined: InlineNeeds::Always, ..Needs::default() };
-        let old = self.select.read_run(found.old, &gated, needs)?;
+        let old = self.select.read_side(found.old, &gated, needs)?;
         let select = self.select.with_default_event(&old.run.total.events()[0].name);
-        let new = select.read_run(found.new, &gated, needs).context("in the new run")?;
+        let new = select.read_side(found.new, &gated, needs).context("in the new run")?;
         Ok(Pair { old, new })
     }
 
@@ -200,7 +200,7 @@ impl Diff {
 
     fn write_page(&self, comparison: &Comparison) -> Result<()> {
         let (variants, baseline) = self.select.compared_variants(comparison)?;
-        let project = (!self.no_source).then(|| page::project(self.sources.get()));
+        let project = (!self.no_source).then(|| page::project(self.sources.get(), &comparison.sides.new.run.total));
         let contents =
             Contents { run: &(&comparison.sides.new.run).into(), variants, project, baseline: Some(baseline) };
         let page = Draft::new(&contents).finish(&Err(NoCode::Comparison));

@@ -1,9 +1,9 @@
+use crate::graph::CallGraph;
+use crate::output::dot;
+use crate::output::views::{self, Rows};
+use crate::profile::{FunctionId, Pattern};
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::graph::CallGraph;
-use regrind::output::dot;
-use regrind::output::views::{self, Rows};
-use regrind::profile::{FunctionId, Pattern};
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::percentage;
@@ -49,9 +49,8 @@ enum Format {
 
 impl Edges {
     pub fn run(self) -> Result<()> {
-        let profile =
-            self.source.read(Needs { binaries: &self.binaries.binary, ..Needs::rows() }, &self.destination)?;
-        let wanted = self.source.select.wanted(profile, self.filter.as_ref(), &[])?;
+        let scoped = self.source.read(Needs { binaries: &self.binaries.binary, ..Needs::rows() }, &self.destination)?;
+        let (profile, wanted) = (scoped.profile, scoped.wanted(self.filter.as_ref(), &[])?);
         let wanted = |function: FunctionId| wanted.contains(function);
         let format = match self.format {
             Format::Table => RowFormat::Table,

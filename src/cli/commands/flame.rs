@@ -1,11 +1,11 @@
 use std::io::{self, IsTerminal, Write};
 
+use crate::graph::Stacks;
+use crate::output::{certain_percent, flame, folded, pprof, speedscope};
+use crate::profile::{Profile, Split};
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use foldhash::HashMap;
-use regrind::graph::Stacks;
-use regrind::output::{certain_percent, flame, folded, pprof, speedscope};
-use regrind::profile::Profile;
 
 use crate::cli::destination::{self, Destination};
 use crate::cli::select::{Binaries, Needs};
@@ -69,10 +69,10 @@ impl Flame {
         );
         let needs = Needs { binaries: &self.binaries.binary, ..Needs::stacks() };
         if !self.per_benchmark {
-            let profile = self.source.read(needs, &self.destination)?;
+            let profile = self.source.read(needs, &self.destination)?.profile;
             return self.destination.write(|out| self.draw(profile, profile.subject(), out));
         }
-        let profiles = self.source.select.read_each(self.source.inputs()?, needs)?;
+        let profiles = self.source.select.read_pieces(self.source.inputs()?, needs, Split::Names)?;
         let (folder, mut taken) = (self.destination.folder("--per-benchmark")?, HashMap::default());
         let extension = match self.format {
             FlameFormat::Svg => "svg",

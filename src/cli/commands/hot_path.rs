@@ -1,7 +1,7 @@
+use crate::graph::Stacks;
+use crate::output::views;
 use anyhow::Result;
 use clap::Args;
-use regrind::graph::Stacks;
-use regrind::output::views;
 
 use crate::cli::destination::{Destination, RowFormat};
 use crate::cli::select::{Binaries, Needs};
@@ -28,7 +28,7 @@ pub struct HotPath {
 impl HotPath {
     pub fn run(self) -> Result<()> {
         let needs = Needs { binaries: &self.binaries.binary, ..Needs::stacks() };
-        let stacks = Stacks::new(self.source.read(needs, &self.destination)?);
+        let stacks = Stacks::new(self.source.read(needs, &self.destination)?.profile);
         self.destination.document(&views::hot_path(&stacks, self.limit.filter(|&limit| limit > 0)), self.format)
     }
 }

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
+use crate::binary::archive::{Archive, DefinitionId};
+use crate::binary::{Binary, Error};
+use crate::optimize::mark_hot::{HotSections, mark_hot};
+use crate::profile::Pattern;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
-use regrind::binary::archive::{Archive, DefinitionId};
-use regrind::binary::{Binary, Error};
-use regrind::optimize::mark_hot::{HotSections, mark_hot};
-use regrind::profile::Pattern;
 
 use crate::cli::destination::Destination;
 use crate::cli::matching::Matching;
@@ -76,8 +76,8 @@ impl MarkHot {
         if let Some(matched) = self.matching.read(&self.source, &Weighting::default(), &self.destination)? {
             return Ok(archive.functions_run(&matched.binary, &matched.execution));
         }
-        let profile = self.source.read(Needs::default(), &self.destination)?;
-        let wanted = self.source.select.wanted(profile, None, &[])?;
+        let scoped = self.source.read(Needs::default(), &self.destination)?;
+        let (profile, wanted) = (scoped.profile, scoped.wanted(None, &[])?);
         let functions = profile.functions().filter(|&(id, _)| wanted.contains(id));
         Ok(archive.functions_named(&functions.map(|(id, _)| profile.function_name(id)).collect::<Vec<_>>()))
     }

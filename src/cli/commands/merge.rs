@@ -23,7 +23,7 @@ impl Merge {
     pub fn run(self) -> Result<()> {
         self.destination.allow_running_total();
         let needs = Needs { events: EventNeeds::AllByDefault, fold_other_objects: true, ..Needs::rows() };
-        let profile = self.source.read(needs, &self.destination)?;
+        let profile = self.source.read(needs, &self.destination)?.profile;
         if profile.is_estimated() {
             messages::note("the figures are estimates: some costs were shared out by proportion");
         }

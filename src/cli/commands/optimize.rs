@@ -2,10 +2,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::paths::{Target, folder_of};
+use crate::rebuild::{self, GivenProfile, Messages, Rejected, Request, WorkloadLine};
+use crate::runner::{Build, Cargo};
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
-use regrind::paths::{Target, folder_of};
-use regrind::rebuild::{self, Build, Cargo, GivenProfile, Messages, Rejected, Request, Workload};
 
 use crate::cli::destination::Destination;
 use crate::cli::matching::read_for_binary;
@@ -137,11 +138,11 @@ impl Optimize {
     }
 
     fn request(&self) -> Result<Request<'static>> {
-        let mut workloads = Vec::from_iter(self.workload.iter().cloned().map(Workload::Script));
+        let mut workloads = Vec::from_iter(self.workload.iter().cloned().map(WorkloadLine::Script));
         // To clap, a `--` with nothing behind it is the same as none.
         let has_separator = std::env::args_os().any(|word| word == "--");
         if has_separator || workloads.is_empty() && self.source.profiles.is_empty() {
-            workloads.insert(0, Workload::Arguments(self.arguments.clone()));
+            workloads.insert(0, WorkloadLine::Arguments(self.arguments.clone()));
         }
         ensure!(
             !self.bolt || !workloads.is_empty(),
@@ -149,17 +150,15 @@ impl Optimize {
         );
         let mut given = None;
         if !self.source.profiles.is_empty() {
-            let profile = read_for_binary(&self.source, &self.weighting, &self.destination)?;
-            given = Some(GivenProfile {
-                profile,
-                objects: self.source.select.objects(profile)?.map(FromIterator::from_iter),
-            });
+            let scoped = read_for_binary(&self.source, &self.weighting, &self.destination)?;
+            given = Some(GivenProfile { profile: scoped.profile, objects: scoped.objects() });
         }
         Ok(Request {
             build: self.builder.to_build()?,
             workloads,
             given,
             min_fit: self.min_fit,
+            origin_rules: self.source.select.origins.rules(),
             bolt: self.bolt,
             measure: !self.no_measure,
             messages: Messages { note: messages::note, warning: messages::warning },

@@ -1,14 +1,13 @@
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::binary::{InputSections, LinkMap};
+use crate::graph::CallGraph;
+use crate::optimize::linker;
+use crate::optimize::order::{self, FunctionOrder};
+use crate::output::views;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::{InputSections, LinkMap};
-use regrind::graph::CallGraph;
-use regrind::optimize::linker;
-use regrind::optimize::order::{self, FunctionOrder};
-use regrind::output::views;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::matching::{Matched, Matching};
@@ -67,7 +66,7 @@ enum Output {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Algorithm {
+pub(crate) enum Algorithm {
     /// The best of those that the data allows
     Auto,
     /// Pettis-Hansen: join the chains that call each other most
@@ -91,7 +90,7 @@ impl Order {
         }
     }
 
-    fn order_symbols(&self, Matched { profile, binary, execution }: &Matched) -> Result<ExitCode> {
+    fn order_symbols(&self, Matched { profile, binary, execution, .. }: &Matched) -> Result<ExitCode> {
         let map = self.map.as_ref().map(LinkMap::open).transpose()?;
         let inputs = InputSections::new(binary, map.as_ref())?;
         if let Some(status) = self.check.run(binary, execution, &inputs, &self.destination)? {
@@ -121,10 +120,11 @@ impl Order {
     }
 
     fn order_functions(&self) -> Result<()> {
-        let profile = self.weighting.read(&self.source, Needs::default(), &self.destination)?;
+        let scoped = self.weighting.read(&self.source, Needs::default(), &self.destination)?;
+        let profile = scoped.profile;
         match self.output() {
             Output::Rows(format) => {
-                let wanted = self.source.select.wanted(profile, None, &[])?;
+                let wanted = scoped.wanted(None, &[])?;
                 let wanted = Vec::from_iter(profile.functions().map(|(id, _)| wanted.contains(id)));
                 let FunctionOrder { algorithm, functions: order } =
                     order::order_functions(profile, &wanted, self.algorithm.into())?;
@@ -133,7 +133,7 @@ impl Order {
                 self.destination.document(&document, format)
             }
             Output::Linker(format) => {
-                let objects = self.source.select.objects(profile)?.map(BTreeSet::from_iter);
+                let objects = scoped.objects();
                 let wanted = order::file::linkable(profile, objects.as_ref())?;
                 let order = order::order_functions(profile, &wanted, self.algorithm.into())?.functions;
                 linking::write(&order::file::Order::of_functions(profile, &order), format, None, &self.destination)

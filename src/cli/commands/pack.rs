@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::binary::{InputSections, LinkMap};
+use crate::optimize::linker;
+use crate::optimize::pack;
+use crate::output::{Format, views};
+use crate::profile::Pattern;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use regrind::binary::{InputSections, LinkMap};
-use regrind::optimize::linker;
-use regrind::optimize::pack;
-use regrind::output::{Format, views};
-use regrind::profile::Pattern;
 
 use super::order::Algorithm;
 use crate::cli::destination::Destination;

@@ -1,6 +1,6 @@
+use crate::output::views;
 use anyhow::Result;
 use clap::Args;
-use regrind::output::views;
 
 use crate::cli::destination::{Destination, RowFormat};
 use crate::cli::select::Needs;
@@ -24,7 +24,7 @@ pub struct Parts {
 
 impl Parts {
     pub fn run(self) -> Result<()> {
-        let profile = self.source.read(Needs::rows(), &self.destination)?;
+        let profile = self.source.read(Needs::rows(), &self.destination)?.profile;
         self.destination.document(&views::parts(profile, self.limit.filter(|&limit| limit > 0)), self.format)
     }
 }

@@ -4,13 +4,15 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
+use crate::optimize::linker::shell_word;
+use crate::record::{self, Daemons, Options, Purpose, Recording};
+use crate::signals::Shield;
 use anyhow::{Context, Result};
 use clap::Args;
-use regrind::optimize::linker::shell_word;
-use regrind::record::{self, Daemons, Options, Purpose, Recording};
-use regrind::signals::Shield;
 
+use crate::cli::origin_flags::OriginFlags;
 use crate::cli::{FAILED, messages};
+use crate::runner::Workload;
 
 /// Names the scratch folder for the background process that waits for daemons.
 const DAEMONS_VARIABLE: &str = "REGRIND_RECORD_DAEMONS";
@@ -37,6 +39,8 @@ pub struct Record {
     /// Count cargo, make and compilers even where they only build and start another program
     #[arg(long)]
     count_build_tools: bool,
+    #[command(flatten)]
+    origins: OriginFlags,
     /// A flag for valgrind; repeatable
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     valgrind_flag: Vec<OsString>,
@@ -55,7 +59,8 @@ pub fn mark_valgrind_flags(arguments: Vec<OsString>) -> Vec<OsString> {
         let word = arguments[place].to_string_lossy();
         let name = word.strip_prefix("--").and_then(|flag| flag.split('=').next());
         name.is_some_and(|name| {
-            !["for", "output", "count-build-tools", "valgrind-flag", "help", "version"].contains(&name)
+            !["for", "output", "count-build-tools", "own", "not-own", "valgrind-flag", "help", "version"]
+                .contains(&name)
         }) && arguments[place - 1] != "--valgrind-flag"
     };
     let marked = arguments.iter().enumerate().flat_map(|(place, word)| {
@@ -67,10 +72,9 @@ pub fn mark_valgrind_flags(arguments: Vec<OsString>) -> Vec<OsString> {
 
 impl Record {
     pub fn run(self) -> Result<ExitCode> {
-        let mut command = self.command.into_iter();
         let options = Options {
-            program: command.next().unwrap_or_default(),
-            arguments: command.collect(),
+            workload: Workload::of_words(&self.command).unwrap_or_default(),
+            origin_rules: self.origins.rules(),
             purpose: self.purpose,
             valgrind_flags: self.valgrind_flag,
             counts_build_tools: self.count_build_tools,

@@ -1,9 +1,9 @@
+use crate::graph::FunctionSet;
+use crate::model::Detail;
+use crate::output::views::{self, Grouping, Rows, Sort};
+use crate::profile::Pattern;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use regrind::graph::FunctionSet;
-use regrind::model::Detail;
-use regrind::output::views::{self, Grouping, Rows, Sort};
-use regrind::profile::Pattern;
 
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::select::{Binaries, EventNeeds, Needs};
@@ -28,7 +28,7 @@ pub struct Report {
     /// Only this function, with its callers and callees
     #[arg(long, value_name = "PATTERN")]
     focus: Option<Pattern>,
-    /// Add up the self costs of each object, source file or origin
+    /// Add up the self costs of each object, source file, origin or package
     #[arg(short, long, visible_alias = "by", value_enum, conflicts_with = "focus")]
     group_by: Option<GroupBy>,
     #[command(flatten)]
@@ -47,6 +47,8 @@ enum GroupBy {
     File,
     /// Own code, libraries and the system
     Origin,
+    /// Crates, shared libraries and vendored folders
+    Package,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -72,20 +74,24 @@ impl From<SortBy> for Sort {
 impl Report {
     pub fn run(self) -> Result<()> {
         // Inlined code counts under the file that it is written in, which only its lines tell.
-        let detail = if self.group_by == Some(GroupBy::File) { Detail::Lines } else { Detail::Functions };
+        let detail = if matches!(self.group_by, Some(GroupBy::File | GroupBy::Package)) {
+            Detail::Lines
+        } else {
+            Detail::Functions
+        };
         let (focus, binaries) = (self.focus.as_slice(), &self.binaries.binary[..]);
         let needs = Needs { events: EventNeeds::Several, detail, focus, binaries, ..Needs::rows() };
-        let (profile, select) = (self.source.read(needs, &self.destination)?, &self.source.select);
+        let scoped = self.source.read(needs, &self.destination)?;
+        let (profile, places) = (scoped.profile, &scoped.scope);
         let (sort, limit) = (self.sort.into(), self.limit.rows(self.format));
         let report = match self.group_by {
             None => {
-                let wanted = select.wanted(profile, self.filter.as_ref(), self.focus.as_slice())?;
+                let wanted = scoped.wanted(self.filter.as_ref(), self.focus.as_slice())?;
                 let rows = Rows { wanted: &|function| wanted.contains(function), limit };
                 views::report(profile, views::Report { rows, sort, neighbours: self.focus.is_some() })
             }
             Some(_) if matches!(sort, Sort::Inclusive | Sort::Calls) => bail!("groups are sorted by self or by name"),
             Some(group_by) => {
-                let places = select.places(profile)?;
                 let wanted = FunctionSet::new(profile, |function| {
                     let passes = self.filter.as_ref().is_none_or(|filter| filter.matches(profile.name(function.name)));
                     passes && places.includes_object(function.object)
@@ -94,6 +100,7 @@ impl Report {
                     GroupBy::Object => Grouping::Object,
                     GroupBy::File => Grouping::File,
                     GroupBy::Origin => Grouping::Origin,
+                    GroupBy::Package => Grouping::Package,
                 };
                 let rows = Rows { wanted: &|function| wanted.contains(function), limit };
                 views::groups(profile, grouping, rows, |file| places.includes_file(file), sort)

@@ -2,15 +2,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
-use regrind::binary::{LinkMap, Linker};
-use regrind::optimize::linker::{self, shell_word};
-use regrind::optimize::trim::{
+use crate::binary::{LinkMap, Linker};
+use crate::optimize::linker::{self, shell_word};
+use crate::optimize::trim::{
     self, Disposition, InputCopy, Keep, LinkFolder, Prediction, Reachability, Removal, Verdict,
 };
-use regrind::output::views;
-use regrind::profile::Pattern;
+use crate::output::views;
+use crate::profile::Pattern;
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
 
 use crate::cli::destination::{Destination, Limit, RowFormat, replace};
 use crate::cli::matching::{Matched, Matching};
@@ -70,7 +70,7 @@ impl Trim {
         ensure!(is_strict || self.verify.verification().is_none(), "--verify is for --format strict");
         ensure!(!self.source.select.reshapes(), "trim looks at whole runs, so it takes no --root or --fold");
         self.destination.refuse_replacing(self.map.iter().chain(&self.keep_file).map(PathBuf::as_path))?;
-        let Matched { profile, binary, execution } = &self.matching.require_all(&self.source, &self.destination)?;
+        let Matched { profile, binary, execution, .. } = &self.matching.require_all(&self.source, &self.destination)?;
         match trim::incompleteness(profile, binary, execution) {
             Some(gap) if is_strict => return Err(gap.into()),
             Some(gap) => {
@@ -105,7 +105,7 @@ impl Trim {
     fn keep_text(&self) -> Result<String> {
         let is_required = self.keep_file.is_some() && self.verify.verification().is_none();
         let Some(path) = self.keep_path().filter(|path| is_required || path.exists()) else { return Ok(String::new()) };
-        regrind::text::read(&path).with_context(|| format!("cannot read {}", path.display()))
+        crate::text::read(&path).with_context(|| format!("cannot read {}", path.display()))
     }
 
     fn kept_lines(&self) -> Result<Vec<String>> {

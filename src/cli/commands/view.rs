@@ -1,8 +1,8 @@
+use crate::callgrind::Input;
+use crate::output::page::{Code, Contents, Draft, NoCode};
+use crate::profile::{Breakdown, Profile};
 use anyhow::{Result, ensure};
 use clap::Args;
-use regrind::callgrind::Input;
-use regrind::output::page::{Code, Contents, Draft, NoCode};
-use regrind::profile::{Breakdown, Profile};
 
 use crate::cli::destination::Destination;
 use crate::cli::select::Binaries;
@@ -47,16 +47,11 @@ impl View {
         let contents = Contents {
             run,
             variants: self.source.select.variants(&run.total)?,
-            project: (!self.no_source).then(|| page::project(self.folders.get())),
+            project: (!self.no_source).then(|| page::project(self.folders.get(), &run.total)),
             baseline: None,
         };
         let (by_address, given) = (self.read_instructions(&run.total, again)?, &self.binaries.binary);
-        // Reading and matching a large binary takes about as long as the views do.
-        let (draft, code) = std::thread::scope(|scope| {
-            let code = scope.spawn(|| by_address.map_or_else(|why| Ok(Err(why)), |run| Code::find(run, given).map(Ok)));
-            (Draft::new(&contents), code.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        let code = code?;
+        let (draft, code) = Draft::with_code(&contents, by_address, given)?;
         match &code {
             Ok(code) => self.destination.refuse_replacing(code.paths())?,
             Err(why) if !given.is_empty() => messages::warning(&format!("the page has no instructions: {why}")),

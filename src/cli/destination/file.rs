@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use crate::paths::{Target, folder_of};
+use crate::signals;
 use anyhow::{Context, Result};
-use regrind::paths::{Target, folder_of};
-use regrind::signals;
 
 pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let write = || match Target::of(path)? {
@@ -31,7 +31,7 @@ pub fn write_program(path: &Path, program: &Path) -> Result<()> {
     let copy = || {
         let mut file = signals::temporary_file(folder_of(&target))?;
         file.as_file().set_permissions(fs::metadata(program)?.permissions())?;
-        regrind::rebuild::copy_program(program, file.as_file_mut())?;
+        crate::rebuild::copy_program(program, file.as_file_mut())?;
         file.persist(&target).map(drop).map_err(|error| error.error)
     };
     copy().with_context(|| format!("cannot write {}", path.display()))

@@ -8,8 +8,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use crate::paths::folder_of;
 use anyhow::{Context, Result, ensure};
-use regrind::paths::folder_of;
 use twox_hash::XxHash3_128;
 
 use super::authorship::{SIGNED_BYTES, is_from_first_release, is_signed};
@@ -31,7 +31,7 @@ pub fn holds(path: &Path) -> bool {
 pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut hash = None;
     let mut refusal = refuse_foreign(path).err();
-    let old = refusal.as_ref().and_then(|_| regrind::text::read(path).ok());
+    let old = refusal.as_ref().and_then(|_| crate::text::read(path).ok());
     let written = file::write(path, |out| {
         let mut watched = Watched::new(out, old.is_some());
         contents(&mut watched)?;

@@ -7,9 +7,9 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::paths::{FileId, Target, folder_of};
 use anyhow::{Result, bail};
 use clap::ArgMatches;
-use regrind::paths::{FileId, Target, folder_of};
 
 struct Inputs {
     paths: Vec<PathBuf>,

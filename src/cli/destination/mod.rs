@@ -9,6 +9,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::output::{Document, Format};
 use anstream::adapter::strip_bytes;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, bail};
@@ -16,7 +17,6 @@ use clap::{Args, ValueEnum};
 use file::buffered;
 pub use folder::refuse_foreign;
 pub use inputs::add_arguments as guard_arguments;
-use regrind::output::{Document, Format};
 
 /// Rows in a table without `--limit`.
 const TOP_ROWS: usize = 30;

@@ -1,19 +1,19 @@
 //! The selection flags, which every command that reads profiles shares.
 
-mod inlined;
 mod switches;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub use inlined::Binaries;
-
-use anyhow::{Result, anyhow, bail};
+use crate::callgrind::{Events, Input, Pipeline};
+use crate::graph::{FunctionSet, ResolvedScope, Scope, ScopedRun};
+use crate::load::{InlineFrames, Loaded, Loader};
+use crate::model::{Detail, NameId};
+use crate::profile::{Error, FoundProfiles, Function, Pattern, Profile, Selection, Split};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
-use regrind::callgrind::{Events, Input, Pipeline};
-use regrind::graph::{FunctionSet, ResolvedScope, Scope, ScopedRun};
-use regrind::model::{Detail, NameId};
-use regrind::profile::{Error, FoundProfiles, OriginRules, Pattern, Profile, Run, Selection};
 
+use super::origin_flags::OriginFlags;
 use super::{messages, progress};
 
 #[derive(Args, Clone)]
@@ -46,12 +46,8 @@ pub struct Select {
     /// Charge library and system functions to your own code that called them
     #[arg(long)]
     mine: bool,
-    /// Count the matching functions, source files or objects as your own code; repeatable
-    #[arg(long, value_name = "PATTERN")]
-    own: Vec<Pattern>,
-    /// Count the matching functions, source files or objects as a library's; repeatable
-    #[arg(long, value_name = "PATTERN")]
-    not_own: Vec<Pattern>,
+    #[command(flatten)]
+    pub origins: OriginFlags,
     /// Name JIT code from this map, besides any perf-PID.map next to a profile; repeatable
     #[arg(long, value_name = "FILE")]
     perf_map: Vec<PathBuf>,
@@ -67,6 +63,14 @@ pub struct Select {
     /// Threads to read with [default: the cores, up to 4]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     threads: Option<u16>,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Selection")]
+pub struct Binaries {
+    /// Take inlined functions from this executable or library, if it is no longer where it ran; repeatable
+    #[arg(short, long, value_name = "FILE")]
+    pub binary: Vec<PathBuf>,
 }
 
 /// What a command needs of its profiles.
@@ -112,50 +116,102 @@ impl Needs<'_> {
     }
 }
 
+/// A profile that is cut and folded, and what the flags chose in it.
+pub struct Scoped {
+    /// It lives until the process ends, since freeing it piece by piece takes time.
+    pub profile: &'static Profile,
+    pub scope: ResolvedScope,
+}
+
+impl Scoped {
+    /// The objects that `--object` chooses, or `None` for all.
+    pub fn objects(&self) -> Option<BTreeSet<NameId>> {
+        self.scope.objects().map(Iterator::collect)
+    }
+
+    /// The functions that are in a chosen object and file, match `filter`, and are chosen by `focus` if there is any.
+    pub fn wanted(&self, filter: Option<&Pattern>, focus: &[Pattern]) -> Result<FunctionSet> {
+        let passes = |name| filter.is_none_or(|filter| filter.matches(self.profile.name(name)));
+        self.focused(|function| self.scope.includes(function) && passes(function.name), focus)
+    }
+
+    /// The functions that `is_wanted` accepts, narrowed to those that the patterns of `--focus` choose.
+    pub fn focused(&self, is_wanted: impl Fn(&Function) -> bool, focus: &[Pattern]) -> Result<FunctionSet> {
+        FunctionSet::new(self.profile, is_wanted).focus(self.profile, focus).map_err(|error| explain(error, "--focus"))
+    }
+}
+
 impl Select {
-    /// The profile lives until the process ends, since freeing it piece by piece takes time.
-    pub fn read(&self, inputs: Vec<Input>, needs: Needs) -> Result<&'static Profile> {
-        Ok(Box::leak(Box::new(self.read_owned(inputs, needs)?)))
+    pub fn read(&self, inputs: Vec<Input>, needs: Needs) -> Result<Scoped> {
+        let loaded = load(self.loader(needs)?, inputs)?;
+        let scope = loaded.scope().clone();
+        Ok(Scoped { profile: Box::leak(Box::new(fold_others(loaded.into_profile(), &scope, needs))), scope })
     }
 
-    pub fn read_owned(&self, inputs: Vec<Input>, needs: Needs) -> Result<Profile> {
-        let profile = self.read_with(inputs, self.events(needs)?, needs, Profile::read, |profile| Some(profile))?;
-        let scope = self.resolve(&profile, needs)?;
-        Ok(reshape(profile, &scope, needs))
-    }
-
-    /// One profile for each benchmark. One that has nothing in scope is passed over.
-    pub fn read_each(&self, inputs: Vec<Input>, needs: Needs) -> Result<Vec<(String, Profile)>> {
-        let profiles =
-            self.read_with(inputs, self.events(needs)?, needs, Profile::read_each, |all| Some(&all.first()?.1))?;
-        let warnings = profiles.iter().take(1).flat_map(|(_, profile)| profile.warnings());
-        warnings.for_each(|warning| messages::warning(warning));
-        let (mut reshaped, mut failures) = (Vec::new(), Vec::new());
-        for (name, profile) in profiles {
-            match self.scope(needs).resolve(&profile) {
-                Ok(scope) => reshaped.push((name, reshape(profile, &scope, needs))),
-                Err(error) => failures.push(explain(error, "--root").context(name)),
+    /// The pieces of `split`, or with [`Split::Nothing`] the total. One that has nothing in scope is passed over.
+    pub fn read_pieces(&self, inputs: Vec<Input>, needs: Needs, split: Split) -> Result<Vec<(String, Profile)>> {
+        let loaded = load(Loader { split, ..self.loader(needs)? }, inputs)?;
+        let scope = loaded.scope().clone();
+        let pieces = match split {
+            Split::Nothing => vec![(String::new(), Some(loaded.into_profile()))],
+            _ => loaded.into_benchmarks(),
+        };
+        let in_scope = pieces.into_iter().filter_map(|(name, profile)| {
+            if profile.is_none() {
+                messages::warning(&format!("passed over {name}: nothing in it matches --root, --object and --file"));
             }
-        }
-        if reshaped.is_empty() && !failures.is_empty() {
-            return Err(failures.swap_remove(0));
-        }
-        failures.iter().for_each(|error| messages::warning(&format!("passed over {error:#}")));
-        Ok(reshaped)
+            Some((name, fold_others(profile?, &scope, needs)))
+        });
+        let in_scope = Vec::from_iter(in_scope);
+        ensure!(!in_scope.is_empty(), "no benchmark has a function that matches --root, --object and --file");
+        Ok(in_scope)
     }
 
     /// One side of a comparison, with the chosen events and then `more_events`.
-    pub fn read_run(&self, found: FoundProfiles, more_events: &[String], needs: Needs) -> Result<&'static ScopedRun> {
+    pub fn read_side(&self, found: FoundProfiles, more_events: &[String], needs: Needs) -> Result<&'static ScopedRun> {
+        let mut loader =
+            Loader { split: Split::Benchmarks, ..self.loader(Needs { events: EventNeeds::Several, ..needs })? };
         let unchosen = more_events.iter().filter(|event| !self.event.contains(event)).cloned();
-        let events = match &self.event[..] {
+        loader.selection.events = match &self.event[..] {
             [] => Events::FirstAnd(unchosen.collect()),
             chosen => Events::Named(chosen.iter().cloned().chain(unchosen).collect()),
         };
-        let run = self.read_with(found.inputs, events, needs, Run::read, |run| Some(&run.total))?;
-        let scope = self.resolve(&run.total, needs)?;
-        let mut side = ScopedRun::new(run, scope);
+        let mut side = load(loader, found.inputs)?.into_side();
         (side.failed_benchmarks, side.other_files) = (found.failed_benchmarks, found.other_files);
         Ok(Box::leak(Box::new(side)))
+    }
+
+    /// What the flags ask for, and what the command needs besides.
+    fn loader(&self, needs: Needs) -> Result<Loader> {
+        let is_asked = self.inline_frames || !needs.binaries.is_empty();
+        let inline_frames = match needs.inlined {
+            InlineNeeds::Never => InlineFrames::Never,
+            _ if self.no_inline_frames => InlineFrames::Never,
+            _ if is_asked => InlineFrames::Shown,
+            InlineNeeds::OnRequest => InlineFrames::Chosen(needs.focus.to_vec()),
+            InlineNeeds::ByDefault => InlineFrames::ShownIfKnown,
+            InlineNeeds::Always => InlineFrames::Hidden,
+        };
+        let pipeline = Pipeline::default();
+        let selection = Selection {
+            events: self.events(needs)?,
+            detail: needs.detail,
+            parts: self.part.clone(),
+            pids: self.pid.clone(),
+            threads: self.thread.clone(),
+            perf_maps: self.perf_map.clone(),
+            origin_rules: self.origins.rules(),
+            allow_truncated: self.allow_truncated,
+            pipeline: Pipeline { threads: self.threads.map_or(pipeline.threads, usize::from), ..pipeline },
+            ..Selection::default()
+        };
+        Ok(Loader {
+            selection,
+            scope: self.scope(),
+            inline_frames,
+            binaries: needs.binaries.into(),
+            split: Split::Nothing,
+        })
     }
 
     fn events(&self, needs: Needs) -> Result<Events> {
@@ -172,57 +228,6 @@ impl Select {
         self.event.len().max(1)
     }
 
-    /// Whether inlined functions are shown as functions.
-    fn shows_inlined(&self, needs: Needs) -> bool {
-        let is_asked = self.inline_frames || !needs.binaries.is_empty();
-        match needs.inlined {
-            InlineNeeds::Never => false,
-            InlineNeeds::OnRequest | InlineNeeds::Always => is_asked && !self.no_inline_frames,
-            InlineNeeds::ByDefault => !self.no_inline_frames,
-        }
-    }
-
-    /// Reads the inputs, and reads them again if their binaries know of inlined functions. `sample` gives a profile
-    /// of what `read` returns.
-    fn read_with<T>(
-        &self,
-        inputs: Vec<Input>,
-        events: Events,
-        needs: Needs,
-        read: impl Fn(Vec<Input>, &Selection) -> Result<T, Error>,
-        sample: impl Fn(&T) -> Option<&Profile>,
-    ) -> Result<T> {
-        let may_seek = needs.inlined != InlineNeeds::Never && !self.no_inline_frames;
-        let seeks = needs.inlined == InlineNeeds::Always || self.root.is_some() || !needs.focus.is_empty();
-        let inline_frames = self.shows_inlined(needs) || may_seek && seeks;
-        let selection = Selection { events, detail: needs.detail, inline_frames, ..self.selection() };
-        let reopened = |inputs: &[Input]| inputs.iter().map(Input::reopened).collect::<Option<Vec<_>>>();
-        let again = reopened(&inputs).filter(|_| inline_frames);
-        let first = with_progress(inputs, &selection, &read)?;
-        let Some(profile) = sample(&first).filter(|_| inline_frames) else { return Ok(first) };
-        let by_address = Selection { detail: Detail::Instructions, ..self.selection() };
-        let read_instructions = again.as_deref().and_then(reopened);
-        let read_instructions = read_instructions.map(|inputs| || with_progress(inputs, &by_address, Profile::read));
-        match inlined::look_up(profile, needs.binaries, self.inline_frames, read_instructions)?.zip(again) {
-            Some((info, inputs)) => with_progress(inputs, &Selection { debug_info: Some(info), ..selection }, &read),
-            None => Ok(first),
-        }
-    }
-
-    fn selection(&self) -> Selection {
-        let pipeline = Pipeline::default();
-        Selection {
-            parts: self.part.clone(),
-            pids: self.pid.clone(),
-            threads: self.thread.clone(),
-            perf_maps: self.perf_map.clone(),
-            origin_rules: OriginRules { own: self.own.clone(), not_own: self.not_own.clone() },
-            allow_truncated: self.allow_truncated,
-            pipeline: Pipeline { threads: self.threads.map_or(pipeline.threads, usize::from), ..pipeline },
-            ..Selection::default()
-        }
-    }
-
     /// The same flags, with this event unless another is asked for.
     pub fn with_default_event(&self, name: &str) -> Self {
         Self { event: if self.event.is_empty() { vec![name.into()] } else { self.event.clone() }, ..self.clone() }
@@ -233,67 +238,44 @@ impl Select {
         self.root.is_some() || !self.fold.is_empty() || self.mine
     }
 
-    fn scope(&self, needs: Needs) -> Scope {
+    fn scope(&self) -> Scope {
+        let (root, fold) = (self.root.clone(), self.fold.clone());
         Scope {
             mine: self.mine,
-            only_inlined: (!self.shows_inlined(needs)).then(|| needs.focus.to_vec()),
-            root: self.root.clone(),
-            fold: self.fold.clone(),
+            root,
+            fold,
             objects: self.object.clone(),
             files: self.file.clone(),
+            only_inlined: None,
         }
     }
 
-    /// Looks the flags up in a profile that was just read, and says what was odd.
-    fn resolve(&self, profile: &Profile, needs: Needs) -> Result<ResolvedScope> {
-        profile.warnings().iter().for_each(|warning| messages::warning(warning));
-        let scope = self.scope(needs).resolve(profile).map_err(|error| explain(error, "--root"))?;
-        for pattern in scope.idle_folds() {
-            messages::warning(&format!("no function matches --fold {pattern:?}"));
-        }
-        Ok(scope)
-    }
-
-    /// What `--object` and `--file` choose in a profile that is already cut and folded.
-    pub fn places(&self, profile: &Profile) -> Result<ResolvedScope> {
-        Ok(Scope { objects: self.object.clone(), files: self.file.clone(), ..Scope::default() }.resolve(profile)?)
-    }
-
-    /// The objects that `--object` chooses, or `None` for all.
-    pub fn objects(&self, profile: &Profile) -> Result<Option<foldhash::HashSet<NameId>>> {
-        Ok(self.places(profile)?.objects().map(Iterator::collect))
-    }
-
-    /// The functions that are in a chosen object and file, match `filter`, and are chosen by `focus` if there is any.
-    pub fn wanted(&self, profile: &Profile, filter: Option<&Pattern>, focus: &[Pattern]) -> Result<FunctionSet> {
-        let places = self.places(profile)?;
-        let passes = |name| filter.is_none_or(|filter| filter.matches(profile.name(name)));
-        focused(
-            FunctionSet::new(profile, |function| places.includes(function) && passes(function.name)),
-            profile,
-            focus,
-        )
+    /// Looks `--object` and `--file` up in a sum of several readings, whose names have ids of their own.
+    pub fn in_sum(&self, sum: Profile) -> Result<Scoped> {
+        let scope =
+            Scope { objects: self.object.clone(), files: self.file.clone(), ..Scope::default() }.resolve(&sum)?;
+        Ok(Scoped { profile: Box::leak(Box::new(sum)), scope })
     }
 }
 
-fn with_progress<T>(
-    inputs: Vec<Input>,
-    selection: &Selection,
-    read: impl FnOnce(Vec<Input>, &Selection) -> Result<T, Error>,
-) -> Result<T> {
+/// Reads with a progress bar, and says what was odd.
+fn load(mut loader: Loader, inputs: Vec<Input>) -> Result<Loaded> {
     let paths: Option<Vec<_>> = inputs.iter().map(|input| input.path().map(Path::to_path_buf)).collect();
     let size =
         || paths?.iter().map(|path| path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())).sum();
-    Ok(progress::while_reading(size, |progress| read(inputs, &Selection { progress, ..selection.clone() }))?)
+    let loaded = progress::while_reading(size, |progress| {
+        loader.selection.progress = progress;
+        loader.load(inputs)
+    });
+    let loaded = loaded.map_err(|error| explain(error, "--root"))?;
+    loaded.warnings().iter().for_each(|warning| messages::warning(warning));
+    for pattern in loaded.scope().idle_folds() {
+        messages::warning(&format!("no function matches --fold {pattern:?}"));
+    }
+    Ok(loaded)
 }
 
-/// Narrows functions to those that the patterns of `--focus` choose.
-pub fn focused(functions: FunctionSet, profile: &Profile, focus: &[Pattern]) -> Result<FunctionSet> {
-    functions.focus(profile, focus).map_err(|error| explain(error, "--focus"))
-}
-
-fn reshape(profile: Profile, scope: &ResolvedScope, needs: Needs) -> Profile {
-    let profile = scope.reshape(profile);
+fn fold_others(profile: Profile, scope: &ResolvedScope, needs: Needs) -> Profile {
     if needs.fold_other_objects && !scope.includes_all() { scope.fold_others(&profile).into_owned() } else { profile }
 }
 

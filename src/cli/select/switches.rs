@@ -2,33 +2,36 @@
 
 use std::path::PathBuf;
 
+use crate::binary::dwarf::has_debug_info;
+use crate::callgrind::{Events, Input};
+use crate::graph::{Comparison, ResolvedScope, Scope, SourceDiff};
+use crate::load::Loader;
+use crate::model::Detail;
+use crate::output::page::{Baseline, Variant};
+use crate::profile::{Breakdown, Profile, Split};
 use anyhow::Result;
-use regrind::binary::dwarf::has_debug_info;
-use regrind::callgrind::{Events, Input};
-use regrind::graph::{Comparison, ResolvedScope, Scope, SourceDiff};
-use regrind::model::Detail;
-use regrind::output::page::{Baseline, Variant};
-use regrind::profile::{Breakdown, Profile, Selection};
 
-use super::{Needs, Select, explain, with_progress};
+use super::{EventNeeds, Needs, Select, explain, load};
 
 impl Select {
     /// Reads the lines of each benchmark and thread, in the chosen events or else in all. Nothing is cut or folded yet.
     pub fn read_breakdown(&self, inputs: Vec<Input>, binaries: &[PathBuf]) -> Result<&'static Breakdown> {
         // A binary without debug information was named for its instructions, and asks for no inlined functions.
         let binaries = &Vec::from_iter(binaries.iter().filter(|path| has_debug_info(path)).cloned());
-        let needs = Needs { detail: Detail::Lines, binaries, ..Needs::stacks() };
-        let events = if self.event.is_empty() { Events::AllAndDerived } else { Events::Named(self.event.clone()) };
-        let run = self.read_with(inputs, events, needs, Breakdown::read, |run| Some(&run.total))?;
-        self.resolve(&run.total, needs)?;
-        Ok(Box::leak(Box::new(run)))
+        let needs = Needs { detail: Detail::Lines, binaries, events: EventNeeds::Several, ..Needs::stacks() };
+        let mut loader = Loader { split: Split::Threads, ..self.loader(needs)? };
+        if self.event.is_empty() {
+            loader.selection.events = Events::AllAndDerived;
+        }
+        Ok(Box::leak(Box::new(load(loader, inputs)?.into_breakdown())))
     }
 
     /// Reads the same run by address. Branch counts follow from executed instructions, so the first event stays first.
     pub fn read_instructions(&self, inputs: Vec<Input>, profile: &Profile) -> Result<&'static Breakdown> {
-        let events = Events::FirstAnd(profile.events().iter().map(|event| event.name.clone()).collect());
-        let selection = Selection { events, detail: Detail::Instructions, ..self.selection() };
-        Ok(Box::leak(Box::new(with_progress(inputs, &selection, Breakdown::read)?)))
+        let needs = Needs { detail: Detail::Instructions, events: EventNeeds::Several, ..Needs::default() };
+        let mut loader = Loader { split: Split::Threads, scope: Scope::default(), ..self.loader(needs)? };
+        loader.selection.events = Events::FirstAnd(profile.events().iter().map(|event| event.name.clone()).collect());
+        Ok(Box::leak(Box::new(loader.load(inputs)?.into_breakdown())))
     }
 
     /// The flags with and without `--mine` and inlined frames. The first is what the command line asked for.
@@ -57,7 +60,7 @@ impl Select {
     }
 
     fn switched(&self, mine: bool, inlined: bool, profile: &Profile) -> Result<ResolvedScope> {
-        let scope = Scope { mine, only_inlined: (!inlined).then(Vec::new), ..self.scope(Needs::stacks()) };
+        let scope = Scope { mine, only_inlined: (!inlined).then(Vec::new), ..self.scope() };
         scope.resolve(profile).map_err(|error| explain(error, "--root"))
     }
 }

@@ -1,14 +1,4 @@
 //! Orders the basic blocks of one function.
-//!
-//! ```
-//! use regrind::layout::blocks::{Algorithm, BlockId, Edge, Graph};
-//!
-//! let edge = |from, to, count| Edge { from: BlockId(from), to: BlockId(to), count, indirect: false };
-//! let graph = Graph::new(vec![8, 40, 8], vec![edge(0, 1, 1), edge(0, 2, 99)], BlockId(0));
-//! let order = Algorithm::PettisHansen.order(&graph);
-//! assert_eq!(order, [BlockId(0), BlockId(2), BlockId(1)]);
-//! assert_eq!((graph.source_cost().taken, graph.cost(&order).taken), (99, 1));
-//! ```
 
 mod cost;
 mod ext_tsp;

@@ -8,9 +8,9 @@ mod strip;
 mod text;
 
 pub use computed_gotos::HiddenLabels;
-pub use flow::{Block, ControlFlowGraph};
+pub use flow::ControlFlowGraph;
 pub use strip::without_symbols;
-pub use text::{Mistake, TextGraph};
+pub use text::TextGraph;
 
 use super::Error;
 use crate::binary::{AddressMap, Addresses, Architecture, Binary, Disassembly, Execution, Exit, FunctionParts};

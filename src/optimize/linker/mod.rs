@@ -6,14 +6,15 @@ pub(super) mod script;
 mod sharing;
 mod staleness;
 
-pub use flags::{Format, cargo_rustc};
-pub use quoting::shell_word;
-pub use sharing::shared_sections_warning;
-pub use staleness::Fit;
+pub use flags::Format;
+pub(crate) use flags::cargo_rustc;
+pub(crate) use quoting::shell_word;
+pub(crate) use sharing::shared_sections_warning;
+pub(crate) use staleness::Fit;
 
 /// One of the files that an optimiser puts into a folder.
 #[derive(Clone, Debug)]
-pub struct OutputFile {
+pub(crate) struct OutputFile {
     /// Its name in that folder.
     pub name: &'static str,
     /// What to write.

@@ -6,7 +6,7 @@ pub(super) mod speculation;
 pub(super) mod start_up;
 
 use program::SymbolProgram;
-pub use program::fit_of_profile;
+pub(crate) use program::fit_of_profile;
 
 use super::Error;
 use crate::binary::{Binary, Execution, InputSections, SymbolId};
@@ -71,7 +71,7 @@ pub struct Candidate {
 
 /// An order of a profile's functions, made without a binary.
 #[derive(Clone, Debug)]
-pub struct FunctionOrder {
+pub(crate) struct FunctionOrder {
     /// The functions, first to last.
     pub functions: Vec<FunctionId>,
     /// The algorithm that made it.
@@ -92,7 +92,7 @@ pub fn order_symbols(binary: &Binary, execution: &Execution, algorithm: Algorith
 /// # Errors
 ///
 /// Fails for [`Algorithm::Startup`] if the profile does not tell which function ran first.
-pub fn order_sections(
+pub(crate) fn order_sections(
     binary: &Binary,
     execution: &Execution,
     inputs: &InputSections,
@@ -160,7 +160,11 @@ fn that_ran(order: &[NodeId], members: &[Vec<SymbolId>], execution: &Execution) 
 /// # Errors
 ///
 /// Fails if the algorithm needs sizes, or an order of first calls that the profile lacks.
-pub fn order_functions(profile: &Profile, wanted: &[bool], algorithm: Algorithm) -> Result<FunctionOrder, Error> {
+pub(crate) fn order_functions(
+    profile: &Profile,
+    wanted: &[bool],
+    algorithm: Algorithm,
+) -> Result<FunctionOrder, Error> {
     let (program, functions) = program::of_functions(profile, wanted);
     let ordering = if algorithm == Algorithm::Auto {
         let order_by = |algorithm| Some((algorithm, run(&program, None, algorithm).ok()?));

@@ -7,7 +7,6 @@ mod prediction;
 mod selectors;
 mod widen;
 
-pub use check::PlacedCode;
 pub use files::{LinkerInput, lld_files, script};
 pub use prediction::Residency;
 pub use selectors::{Files, HotPatterns, PatternGroup, Selector};

@@ -33,11 +33,6 @@ pub struct Residency {
     pub resident_after: u64,
 }
 
-impl Residency {
-    /// The bytes in a window.
-    pub const WINDOW: u64 = WINDOW;
-}
-
 /// What a prediction is made from.
 pub(super) struct Predictor<'a> {
     pub binary: &'a Binary,

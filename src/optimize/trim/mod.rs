@@ -16,7 +16,7 @@ use std::borrow::Cow;
 pub use completeness::incompleteness;
 pub use keep::{Keep, Reason};
 pub use optsize_files::optsize_files;
-pub use strict::{Disposition, Removal, Stub};
+pub use strict::{Disposition, Removal};
 pub use strict_files::{InputCopy, UNMAPPABLE_LETTERS, can_be_remapped, input_file, strict_files, stub_bytes};
 pub use verify::{LinkFolder, Prediction, Rejection, Verdict, Verification, VerifyError};
 

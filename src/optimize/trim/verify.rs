@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
 use super::strict_files::dependency_file_option;
 use super::trap::TRAP_MESSAGE;
@@ -25,6 +26,8 @@ pub struct Verification<'a> {
     pub runs: u32,
     /// How often to link at most.
     pub rounds: u32,
+    /// Runs a command to its end, and returns what it printed.
+    pub run: fn(&mut Command) -> io::Result<Output>,
 }
 
 /// The folder with the files of a strict link. The caller decides how files are written.
@@ -158,7 +161,7 @@ impl Verification<'_> {
             return rejected(Rejection::CodeStayed { program, gone, predicted: prediction.removed });
         }
         for _ in 0..self.runs {
-            let run = shell(self.workload).output().map_err(VerifyError::Io)?;
+            let run = (self.run)(&mut shell(self.workload)).map_err(VerifyError::Io)?;
             let printed = [&run.stderr, &run.stdout].map(|bytes| String::from_utf8_lossy(bytes));
             let traps = printed.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once(TRAP_MESSAGE));
             let trapped = BTreeSet::from_iter(traps.map(|(_, symbol)| symbol.to_owned()));
@@ -192,7 +195,7 @@ impl Verification<'_> {
     }
 
     fn run_link(&self) -> Result<(), VerifyError> {
-        let output = shell(self.link).output().map_err(VerifyError::Io)?;
+        let output = (self.run)(&mut shell(self.link)).map_err(VerifyError::Io)?;
         if output.status.success() { Ok(()) } else { Err(VerifyError::Link(how_it_ended(&output))) }
     }
 

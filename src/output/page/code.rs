@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::binary::{self, Architecture, Binary, Execution, MatchOptions};
 use crate::model::NameId;
-use crate::profile::{Breakdown, Profile};
-use crate::symbol::Origin;
+use crate::profile::{Breakdown, Origins, Profile};
 
 /// Why a page has no instructions at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -104,10 +103,7 @@ impl Program {
 
 /// The user's own objects that are still where they ran.
 fn own_objects(profile: &Profile) -> BTreeSet<NameId> {
-    let mut objects = BTreeSet::from_iter(profile.functions().map(|(_, function)| function.object));
-    objects.retain(|&object| {
-        let path = profile.name(object);
-        object != NameId::UNKNOWN && Origin::of_object(path) == Origin::Own && Path::new(path).is_file()
-    });
+    let mut objects = Origins::new(profile).objects_with_own_code();
+    objects.retain(|&object| Path::new(profile.name(object)).is_file());
     objects
 }

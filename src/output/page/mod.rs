@@ -114,6 +114,17 @@ impl<'a> Draft<'a> {
         Self { contents, catalog, views, possible_views }
     }
 
+    /// The same, while the binaries of the run `by_address` are found. With a large one, each takes about as long.
+    pub fn with_code<'b>(
+        contents: &'a Contents,
+        by_address: Result<&'b Breakdown, NoCode>,
+        given: &[PathBuf],
+    ) -> Result<(Self, Result<Code<'b>, NoCode>), CodeError> {
+        let find = || by_address.map_or_else(|why| Ok(Err(why)), |run| Code::find(run, given).map(Ok));
+        let (draft, code) = parallel::join(|| Self::new(contents), find);
+        Ok((draft, code?))
+    }
+
     /// Adds source and instructions, and prunes the views until the page is small enough.
     pub fn finish(mut self, code: &Result<Code, NoCode>) -> Page {
         let (shell, contents) = (Shell::new(), self.contents);

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::output::annotate::{Source, Sources};
+use crate::profile::OriginRules;
 use crate::symbol::Origin;
 
 /// A project also holds keys and settings, so only the files of a programming language count as source.
@@ -19,11 +20,12 @@ pub struct Project {
     /// Their paths are absolute, and lead through no symbolic link.
     folders: Vec<PathBuf>,
     refused: Vec<PathBuf>,
+    rules: OriginRules,
 }
 
 impl Project {
     /// Takes the repository around the `current` folder, or else that folder, and those that `sources` names.
-    pub fn new(sources: Sources, current: &Path) -> Self {
+    pub fn new(sources: Sources, current: &Path, rules: OriginRules) -> Self {
         let current = current.canonicalize().ok().filter(|folder| may_be_project(folder));
         let around = current.iter().flat_map(|folder| folder.ancestors()).take_while(|folder| may_be_project(folder));
         let repository = { around }.find(|folder| folder.join(".git").exists()).map(PathBuf::from);
@@ -31,7 +33,7 @@ impl Project {
         let named = named.filter_map(|folder| Path::new(".").join(folder).canonicalize().ok());
         let (mut folders, refused): (Vec<_>, _) = named.partition(|folder| may_be_project(folder));
         folders.extend(repository.or(current));
-        Self { sources, folders, refused }
+        Self { sources, folders, refused, rules }
     }
 
     /// The folders that were named, but hold far more than a project.
@@ -49,7 +51,7 @@ impl Project {
     fn holds(&self, path: &Path) -> bool {
         let is_own = |inside: &Path| {
             let is_hidden = inside.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
-            !is_hidden && Origin::of_file(&inside.to_string_lossy()) == Some(Origin::Own)
+            !is_hidden && self.rules.of_file(&inside.to_string_lossy()) == Some(Origin::Own)
         };
         is_source(path)
             && self.folders.iter().any(|folder| path.strip_prefix(folder).is_ok_and(is_own))

@@ -1,4 +1,6 @@
-//! Which objects or source files cost most.
+//! Which objects, source files or packages cost most.
+
+use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 
@@ -17,6 +19,8 @@ pub enum Grouping {
     File,
     /// Whose code they are.
     Origin,
+    /// Their crate, shared library or vendored folder. The profile should be read with its lines.
+    Package,
 }
 
 /// The self cost of each group in each event. A call graph does not determine a group's inclusive cost.
@@ -32,10 +36,11 @@ pub fn groups<'a>(
     for event in 0..events {
         for (function, file, cost) in self_costs_by_file(profile, event) {
             if (rows.wanted)(function) && is_wanted_file(file) {
-                let group = match grouping {
-                    Grouping::Object => profile.identity(function).object,
-                    Grouping::File => profile.name(file),
-                    Grouping::Origin => origins.of(function).as_str(),
+                let group: Cow<str> = match grouping {
+                    Grouping::Object => profile.identity(function).object.into(),
+                    Grouping::File => profile.name(file).into(),
+                    Grouping::Origin => origins.of(function).as_str().into(),
+                    Grouping::Package => origins.package(profile.function(function), file).to_string().into(),
                 };
                 let (functions, costs) = groups.entry(group).or_insert_with(|| (HashSet::default(), vec![0; events]));
                 functions.insert(function);
@@ -46,12 +51,13 @@ pub fn groups<'a>(
     let groups = groups.into_iter().map(|(name, (functions, costs))| (name, functions.len(), costs));
     let mut groups = Vec::from_iter(groups);
     let weight = |costs: &[Cost]| if sort == Sort::Name { 0 } else { costs[0] };
-    let omitted = top(&mut groups, rows.limit, |a, b| (weight(&b.2), a.0).cmp(&(weight(&a.2), b.0)));
+    let omitted = top(&mut groups, rows.limit, |a, b| (weight(&b.2), &a.0).cmp(&(weight(&a.2), &b.0)));
 
     let title = match grouping {
         Grouping::Object => "object",
         Grouping::File => "file",
         Grouping::Origin => "origin",
+        Grouping::Package => "package",
     };
     let mut columns = vec![Column::new("name", Style::Text).titled(title)];
     for (place, (event, &total)) in profile.events().iter().zip(profile.totals()).enumerate() {
@@ -62,7 +68,7 @@ pub fn groups<'a>(
     }
     columns.push(Column::new("functions", Style::Number));
     let rows = groups.into_iter().map(|(name, functions, costs)| {
-        [row![name], costs.into_iter().map(Cell::from).collect(), row![functions]].concat()
+        [row![name.into_owned()], costs.into_iter().map(Cell::from).collect(), row![functions]].concat()
     });
     let mut document = about_event(profile);
     document.estimated(profile.is_estimated(), SHARED_OUT);

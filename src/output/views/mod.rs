@@ -13,7 +13,7 @@ mod symbol_order;
 mod trim;
 
 pub use blocks::{blocks, function_blocks, text_blocks};
-pub use diff::{BenchmarkCauses, DiffReport, Focused, failure, growth, reason};
+pub use diff::{BenchmarkCauses, DiffReport, Focused, failure, growth};
 pub use edges::edges;
 pub use groups::{Grouping, groups};
 pub use hot_path::hot_path;

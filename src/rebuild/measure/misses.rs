@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use anyhow::{Context, Result, ensure};
 
 use crate::callgrind::Reader;
-use crate::rebuild::workload::Runner;
+use crate::rebuild::trial::Trial;
 
 /// A cache is given as its size, its ways and its line size. One of 64 lines of a page each is a TLB.
 pub(super) const ITLB: &str = "--I1=262144,64,4096";
@@ -13,14 +13,14 @@ pub(super) const ITLB: &str = "--I1=262144,64,4096";
 pub(super) const L1I: &str = "--I1=32768,8,64";
 
 /// The misses of one run of each workload.
-pub(super) fn simulate(runner: &Runner, cache: &str) -> Result<u64> {
-    let folder = runner.scratch.folder("cachegrind")?;
+pub(super) fn simulate(trial: &Trial, cache: &str) -> Result<u64> {
+    let folder = trial.scratch.folder("cachegrind")?;
     let out_file = format!("--cachegrind-out-file={}/%p", folder.to_string_lossy().replace('%', "%%"));
     // The other caches are named too, since cachegrind cannot simulate those of every processor.
     let caches = ["--cache-sim=yes", cache, "--D1=32768,8,64", "--LL=1048576,16,64"];
     let valgrind = [&["valgrind", "--tool=cachegrind", "--trace-children=yes", &out_file][..], &caches].concat();
-    for invocation in &runner.invocations {
-        let status = runner.command(&valgrind, invocation)?.status().context("cannot run valgrind")?;
+    for workload in &trial.workloads {
+        let status = crate::runner::status(&mut trial.command(&valgrind, workload)?).context("cannot run valgrind")?;
         ensure!(status.code().is_some(), "cachegrind ended with {status}");
     }
     let mut misses = None;

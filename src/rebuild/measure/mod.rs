@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::workload::Runner;
+use super::trial::Trial;
 use super::{LaidOut, Messages};
 
 /// What the workloads cost with one binary. A figure that cannot be had on this machine is `None`.
@@ -39,22 +39,22 @@ pub struct Measured {
 }
 
 /// `base` has the build's own layout, in a form that valgrind can read.
-pub(super) fn compare(runner: &mut Runner, base: &Path, laid_out: &LaidOut, messages: Messages) -> Result<Measured> {
+pub(super) fn compare(trial: &mut Trial, base: &Path, laid_out: &LaidOut, messages: Messages) -> Result<Measured> {
     (messages.note)("measuring both binaries");
-    let native = [runner.original, runner.stage.add(&laid_out.shipped)?];
-    let simulated = [runner.stage.add(base)?, runner.stage.add(&laid_out.for_valgrind)?];
-    let times = time::alternate(runner, native)?;
+    let native = [trial.original, trial.stage.add(&laid_out.shipped)?];
+    let simulated = [trial.stage.add(base)?, trial.stage.add(&laid_out.for_valgrind)?];
+    let times = time::alternate(trial, native)?;
 
     // The binary has passed its checks, so a figure that cannot be measured is no reason to withhold it.
-    let mut both = |what: &str, variants: [_; 2], measure: &dyn Fn(&Runner) -> Result<u64>| {
-        let mut with = |variant| runner.stage.put(variant).and_then(|()| measure(runner));
+    let mut both = |what: &str, variants: [_; 2], measure: &dyn Fn(&Trial) -> Result<u64>| {
+        let mut with = |variant| trial.stage.put(variant).and_then(|()| measure(trial));
         let figures = with(variants[0]).and_then(|before| Ok([before, with(variants[1])?]));
         let figures = figures.inspect_err(|error| (messages.warning)(&format!("cannot measure {what}: {error:#}")));
         figures.map_or([None; 2], |figures| figures.map(Some))
     };
     let resident = both("resident code", native, &resident::code_kib);
-    let itlb = both("iTLB misses", simulated, &|runner| misses::simulate(runner, misses::ITLB));
-    let l1i = both("L1i misses", simulated, &|runner| misses::simulate(runner, misses::L1I));
+    let itlb = both("iTLB misses", simulated, &|trial| misses::simulate(trial, misses::ITLB));
+    let l1i = both("L1i misses", simulated, &|trial| misses::simulate(trial, misses::L1I));
     let [before, after] = [0, 1].map(|side| Figures {
         resident_code_kib: resident[side],
         itlb_misses: itlb[side],

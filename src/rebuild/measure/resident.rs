@@ -13,7 +13,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-use crate::rebuild::workload::Runner;
+use crate::rebuild::trial::Trial;
 
 /// A PIE is loaded at a random page, which shifts it against the kernel's 64 KiB windows. So the figure is a mean.
 const RUNS: std::ops::RangeInclusive<u64> = 3..=48;
@@ -23,14 +23,14 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const WAIT_FOR_TRACER: [&str; 4] = ["sh", "-c", "kill -STOP $$; exec \"$@\"", "sh"];
 
 /// The resident KiB of the binary's code, in the process that has most.
-pub(super) fn code_kib(runner: &Runner) -> Result<u64> {
-    let inode = runner.stage.path().metadata()?.ino();
+pub(super) fn code_kib(trial: &Trial) -> Result<u64> {
+    let inode = trial.stage.path().metadata()?.ino();
     let started = Instant::now();
     let (mut sum, mut runs) = (0, 0);
     while runs < *RUNS.start() || runs < *RUNS.end() && started.elapsed() < PATIENCE {
         let mut most = None;
-        for invocation in &runner.invocations {
-            most = most.max(run_traced(runner.command(&WAIT_FOR_TRACER, invocation)?, inode)?);
+        for workload in &trial.workloads {
+            most = most.max(run_traced(trial.command(&WAIT_FOR_TRACER, workload)?, inode)?);
         }
         sum += most.context("no process had the binary mapped when it ended")?;
         runs += 1;
@@ -39,7 +39,7 @@ pub(super) fn code_kib(runner: &Runner) -> Result<u64> {
 }
 
 fn run_traced(mut command: Command, inode: u64) -> Result<Option<u64>> {
-    let mut child = command.spawn()?;
+    let mut child = crate::runner::spawn(&mut command)?;
     let root = Pid::from_raw(child.id().try_into()?);
     waitpid(root, Some(WaitPidFlag::WUNTRACED))?;
     // The kernel lets go of all that a thread traces when that thread ends.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::rebuild::stage::Variant;
-use crate::rebuild::workload::Runner;
+use crate::rebuild::trial::Trial;
 
 /// Fewer runs of each binary give no useful interval, and more hardly narrow it.
 const RUNS: std::ops::RangeInclusive<usize> = 5..=200;
@@ -25,7 +25,7 @@ pub(super) struct Times {
     pub runs: usize,
 }
 
-pub(super) fn alternate(runner: &mut Runner, variants: [Variant; 2]) -> Result<Times> {
+pub(super) fn alternate(trial: &mut Trial, variants: [Variant; 2]) -> Result<Times> {
     let started = Instant::now();
     let mut pairs = Vec::<[f64; 2]>::new();
     while pairs.len() < *RUNS.start() || pairs.len() < *RUNS.end() && started.elapsed() < PATIENCE {
@@ -33,11 +33,11 @@ pub(super) fn alternate(runner: &mut Runner, variants: [Variant; 2]) -> Result<T
         // Each goes first in every other pair.
         let first = pairs.len() % 2;
         for side in [first, 1 - first] {
-            runner.stage.put(variants[side])?;
-            for invocation in &runner.invocations {
-                let mut command = runner.command(&[], invocation)?;
+            trial.stage.put(variants[side])?;
+            for workload in &trial.workloads {
+                let mut command = trial.command(&[], workload)?;
                 let start = Instant::now();
-                command.status()?;
+                crate::runner::status(&mut command)?;
                 pair[side] += start.elapsed().as_secs_f64();
             }
         }

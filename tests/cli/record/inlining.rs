@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use regrind::binary::dwarf::{FoundDebugInfo, debug_info_of, may_have_inline_frames};
-use regrind::callgrind::{Input, write_notes};
+use regrind::callgrind::Input;
+use regrind::graph::{CallGraph, Scope};
+use regrind::load::{InlineFrames, Loader};
 use regrind::model::Detail;
 use regrind::profile::{Profile, Selection};
 
@@ -207,30 +208,60 @@ fn what_changed_since_the_build_or_during_the_run_is_left_out() {
     assert_eq!(inlined_names(&scratch), BTreeSet::new());
 }
 
+/// Whether `square` is found in a profile that comes through a pipe, and the warnings.
+fn look_up(scratch: &Scratch, flags: &str) -> (bool, String) {
+    let output =
+        scratch.regrind(&format!("report - -n 0 --inline-frames{flags}")).stdin(scratch.read("run.out")).succeeds();
+    let warnings =
+        output.stderr.replace(&scratch.path(""), "").replace("warning: some inlined functions are not known: ", "");
+    (output.stdout.contains("square"), warnings.trim_end().into())
+}
+
 #[test]
 fn other_profiles_get_the_frames_of_the_build_that_ran_and_of_no_other() {
     let Some(scratch) = workshop(&["strip"]) else { return };
     scratch.shell("gcc -O2 -g app.c -o app; cp app kept");
     scratch.record("./app", &["--dump-instr=yes"]);
-    let profile = instructions(&scratch);
-    let look_up = |binaries: &[&str]| {
-        let binaries = Vec::from_iter(binaries.iter().map(|name| PathBuf::from(scratch.path(name))));
-        let FoundDebugInfo { info, problems } = debug_info_of(&profile, &binaries);
-        let mut notes = Vec::new();
-        write_notes(&info, &mut notes).unwrap();
-        (String::from_utf8(notes).unwrap().contains("#@s square"), problems.join("\n").replace(&scratch.path(""), ""))
-    };
-    assert!(may_have_inline_frames(&profile));
-    assert_eq!(look_up(&[]), (true, String::new()));
+    assert_eq!(look_up(&scratch, ""), (true, String::new()));
+    assert!(scratch.regrind("flame run.out").folded().through("square_[i]") > 0);
+    assert_eq!(scratch.regrind("flame run.out --not-own app").folded().through("square_[i]"), 0);
     // The code stays the same, and only its lines move.
     scratch.shell("sed -i '4s/^/\\n/' app.c; gcc -O2 -g app.c -o app");
-    assert_eq!(look_up(&[]), (false, "app is another build than the one that ran".into()));
-    assert_eq!(look_up(&["kept"]), (true, String::new()));
+    assert_eq!(look_up(&scratch, ""), (false, "app is another build than the one that ran".into()));
+    assert_eq!(look_up(&scratch, " --binary kept"), (true, String::new()));
     scratch.shell("./strip app");
-    assert!(!may_have_inline_frames(&profile));
-    assert_eq!(look_up(&[]), (false, "app has no debug information".into()));
+    assert_eq!(look_up(&scratch, ""), (false, "app has no debug information".into()));
     scratch.shell("rm app");
-    assert_eq!(look_up(&["absent"]), (false, "app is gone\nabsent is gone".into()));
+    assert_eq!(look_up(&scratch, " --binary absent"), (false, "app is gone\nabsent is gone".into()));
+}
+
+#[test]
+fn without_lines_the_branches_tell_the_build() {
+    let Some(scratch) = workshop(&[]) else { return };
+    scratch.write("app.c", C.replace("int work", "__attribute__((noinline)) int work"));
+    scratch.shell("gcc -O2 -g app.c -o app");
+    scratch.record("./app", &["--dump-instr=yes", "--dump-line=no", "--collect-jumps=yes"]);
+    assert_eq!(look_up(&scratch, ""), (true, String::new()));
+    scratch.shell("gcc -O1 -g app.c -o app");
+    assert_eq!(look_up(&scratch, ""), (false, "app is another build than the one that ran".into()));
+}
+
+#[test]
+fn the_loader_gives_the_figures_of_report_with_notes_or_without() {
+    let Some(scratch) = workshop(&[]) else { return };
+    scratch.shell("gcc -O2 -g app.c -o app");
+    scratch.regrind("record --dump-every-bb=9000 -o run.out -- ./app").succeeds();
+    let bare = scratch.shell("grep -v '^#@' run.out");
+    let scope = Scope { mine: true, ..Scope::default() };
+    let loader = Loader { scope, inline_frames: InlineFrames::Shown, ..Loader::default() };
+    let profile =
+        loader.load(vec![Input::reader("pipe", Box::new(std::io::Cursor::new(bare)))]).unwrap().into_profile();
+    let (graph, report) = (CallGraph::new(&profile), scratch.regrind("report run.out --mine --inline-frames").report());
+    assert_eq!(profile.totals()[0], report.total.into());
+    for name in ["main", "square"] {
+        let costs = graph.costs(profile.functions_named(name).next().unwrap());
+        assert_eq!((costs.own as i64, costs.inclusive.cost as i64, costs.calls), report.get(name));
+    }
 }
 
 #[test]
@@ -242,9 +273,7 @@ fn code_outside_the_text_section_has_its_inlined_functions_too() {
         scratch.regrind("record -o run.out -- ./app").succeeds();
         assert!(scratch.read("run.out").contains("#@object ???\n") && inlined_names(&scratch).contains("square"));
         scratch.record("./app", &["--dump-instr=yes"]);
-        let debug_info = Some(debug_info_of(&instructions(&scratch), &[]).info.into());
-        let profile = read(&scratch, Selection { inline_frames: true, debug_info, ..Selection::default() });
-        assert_eq!(profile.functions_named("square").count(), 1);
+        assert_eq!(look_up(&scratch, ""), (true, String::new()));
     }
 }
 
@@ -255,6 +284,18 @@ fn a_program_that_uses_vfork_is_still_known_as_the_build_that_ran() {
     scratch.shell("gcc -O2 -g -include unistd.h app.c -o app");
     let flags = "--dump-instr=yes --collect-jumps=yes --callgrind-out-file=out.%p";
     scratch.shell(&format!("valgrind --tool=callgrind {flags} ./app & wait; mv out.$! run.out"));
-    let found = debug_info_of(&instructions(&scratch), &[]);
-    assert_eq!((found.info.inline_tables.len(), found.problems), (1, Vec::new()));
+    assert_eq!(look_up(&scratch, ""), (true, String::new()));
+}
+
+#[test]
+fn a_rule_makes_vendored_code_the_users_own_everywhere() {
+    let Some(scratch) = workshop(&[]) else { return };
+    scratch.shell(
+        "mkdir -p vendor/maths; mv app.c vendor/maths; gcc -O2 -g -shared -fPIC vendor/maths/app.c -o vendor/libm2.so",
+    );
+    scratch.shell("gcc -Lvendor -lm2 -Wl,-rpath,$PWD/vendor -o app");
+    scratch.regrind("record --own vendor/* -o run.out -- ./app").succeeds();
+    assert!(inlined_names(&scratch).contains("square") && scratch.read("run.out").contains("#@source"));
+    scratch.regrind("view run.out -o page.html").succeeds().says(&["embedded no source"]);
+    scratch.regrind("view run.out --own vendor/* -o page.html").succeeds().says(&["maths/app.c", "libm2.so"]);
 }

@@ -1,6 +1,5 @@
 //! The callers that a recording keeps, and the names that it gives to addresses.
 
-use super::record;
 use crate::support::Scratch;
 
 const PROGRAM: &str = r#"

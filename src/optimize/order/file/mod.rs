@@ -2,17 +2,6 @@
 //!
 //! Names come from profiles and binaries, so they stay text: one that a format cannot express is
 //! left out and reported, and never becomes syntax.
-//!
-//! ```
-//! use regrind::optimize::linker::Format;
-//! use regrind::optimize::order::file::{NamedFunction, Order};
-//!
-//! let functions = vec![NamedFunction::named("main"), NamedFunction::named("two\nlines")];
-//! let order = Order { functions, calls: Vec::new() };
-//! let file = order.to_file(Format::Lld);
-//! assert_eq!(file.text, "main\n");
-//! assert_eq!(file.left_out, ["two\nlines"]);
-//! ```
 
 mod naming;
 mod sections;
@@ -20,13 +9,13 @@ mod symbols;
 
 use std::borrow::Cow;
 
-pub use naming::{NamingError, linkable};
+pub(crate) use naming::{NamingError, linkable};
 
 use crate::optimize::linker::Format;
 
 /// A function as a linker knows it.
 #[derive(Clone, Debug)]
-pub struct NamedFunction<'a> {
+pub(crate) struct NamedFunction<'a> {
     /// Its raw symbol.
     pub name: &'a str,
     /// Other symbols for the same code. Its section may be named after any of them.
@@ -39,7 +28,7 @@ pub struct NamedFunction<'a> {
 
 /// How often one function calls another.
 #[derive(Clone, Copy, Debug)]
-pub struct NamedCall<'a> {
+pub(crate) struct NamedCall<'a> {
     /// The caller's raw symbol.
     pub caller: &'a str,
     /// The callee's raw symbol.
@@ -52,9 +41,9 @@ pub struct NamedCall<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Order<'a> {
     /// The functions, first to last.
-    pub functions: Vec<NamedFunction<'a>>,
+    pub(crate) functions: Vec<NamedFunction<'a>>,
     /// Only [`Format::CallGraph`] uses these. They may repeat.
-    pub calls: Vec<NamedCall<'a>>,
+    pub(crate) calls: Vec<NamedCall<'a>>,
 }
 
 /// The contents of a file for a linker.

@@ -8,7 +8,7 @@ mod focus;
 
 use std::io::{self, Write};
 
-pub use causes::{BenchmarkCauses, reason};
+pub use causes::BenchmarkCauses;
 pub use focus::Focused;
 
 use super::{SHARED_OUT, top};

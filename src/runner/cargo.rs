@@ -2,15 +2,11 @@
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, Message, Metadata, MetadataCommand, Package};
 
-use super::{Built, find_link, long_ago, redate};
-use crate::rebuild::Messages;
-use crate::rebuild::lock::Lock;
-use crate::rebuild::shim::Shims;
+use super::output_of_pipes;
 
 /// What to ask cargo for.
 #[derive(Clone, Debug, Default)]
@@ -22,41 +18,13 @@ pub struct Cargo {
 }
 
 impl Cargo {
-    pub(super) fn build(&self, shims: &Shims, lock: &mut Lock, messages: Messages) -> Result<Built> {
-        let metadata = self.metadata()?;
-        let arguments = self.build_arguments(&metadata);
-        // Only the build tells where the binary is.
-        lock.add_folder(metadata.workspace_root.as_ref())?;
-        (messages.note)(&format!("building with `cargo {}`", arguments.join(" ")));
-        let (path, artifact) = self.run_cargo(&arguments, &metadata, shims)?;
-        lock.add_binary(&path)?;
-        let mut built = find_link(&path, shims)?;
-        // Cargo links a fresh binary again if it is older than a dependency. Without one, its source has to be new.
-        for (files, date) in [(artifact.filenames, long_ago()), (vec![artifact.target.src_path], SystemTime::now())] {
-            if built.is_none() && artifact.fresh {
-                let _redated = Vec::from_iter(files.iter().map(|file| redate(file.as_ref(), date)));
-                self.run_cargo(&arguments, &metadata, shims)?;
-                built = find_link(&path, shims)?;
-            }
-        }
-        built.with_context(|| match artifact.fresh {
-            true => format!("no link of {} was seen; run `cargo clean` for its package first", path.display()),
-            false => {
-                format!(
-                    "rustc linked {} with a tool that regrind does not know; name it with -C linker",
-                    path.display()
-                )
-            }
-        })
-    }
-
     /// The value of a cargo option, written `--name=VALUE` or `--name VALUE`.
     fn option(&self, name: &str) -> Option<&str> {
         let apart = self.arguments.windows(2).find(|pair| pair[0] == name).map(|pair| pair[1].as_str());
         apart.or_else(|| self.arguments.iter().find_map(|word| word.strip_prefix(name)?.strip_prefix('=')))
     }
 
-    fn metadata(&self) -> Result<Metadata> {
+    pub fn metadata(&self) -> Result<Metadata> {
         let mut command = MetadataCommand::new();
         if let Some(path) = self.option("--manifest-path") {
             command.manifest_path(path);
@@ -64,7 +32,8 @@ impl Cargo {
         command.no_deps().exec().context("cannot read the cargo project")
     }
 
-    fn build_arguments(&self, metadata: &Metadata) -> Vec<String> {
+    /// All that follows the word `cargo`.
+    pub fn build_arguments(&self, metadata: &Metadata) -> Vec<String> {
         let has = |flag: &str| self.arguments.iter().any(|word| word == flag);
         let mut arguments = vec!["build".to_owned()];
         if self.option("--profile").is_none() && !has("--release") && !has("-r") {
@@ -86,11 +55,11 @@ impl Cargo {
     }
 
     /// Returns the binary's path, and cargo's message about it.
-    fn run_cargo(&self, arguments: &[String], metadata: &Metadata, shims: &Shims) -> Result<(PathBuf, Artifact)> {
+    pub fn build(&self, metadata: &Metadata, prepare: impl FnOnce(&mut Command)) -> Result<(PathBuf, Artifact)> {
         let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-        cargo.args(arguments).arg("--message-format=json-render-diagnostics");
-        shims.watch_rustc(&mut cargo, self.bin.as_deref().unwrap_or_default());
-        let output = cargo.stdin(Stdio::null()).stderr(Stdio::inherit()).output().context("cannot run cargo")?;
+        cargo.args(self.build_arguments(metadata)).arg("--message-format=json-render-diagnostics");
+        prepare(&mut cargo);
+        let output = output_of_pipes(cargo.stderr(Stdio::inherit())).context("cannot run cargo")?;
         ensure!(output.status.success(), "the build ended with {}", output.status);
 
         let artifacts = Message::parse_stream(&output.stdout[..]).filter_map(|message| match message {

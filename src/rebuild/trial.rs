@@ -15,28 +15,20 @@ use super::scratch::Scratch;
 use super::stage::{Stage, Variant};
 use super::{Messages, Rejected};
 use crate::optimize::shell::how_it_ended;
+use crate::runner::{self, Workload};
 
 /// Tells a script where the binary is.
 const PROGRAM_VARIABLE: &str = "REGRIND_PROGRAM";
 /// How often the original runs again before a difference is blamed on the new binary.
 const SECOND_CHANCES: usize = 5;
 
-/// Something that runs the binary.
+/// A workload as the user gave it, before it is known where the binary is.
 #[derive(Clone, Debug)]
-pub enum Workload {
+pub enum WorkloadLine {
     /// The program's arguments. For a shared library, a command that loads it.
     Arguments(Vec<OsString>),
     /// A command for `sh`.
     Script(String),
-}
-
-/// One workload as a command line.
-#[derive(Clone)]
-pub(super) struct Invocation {
-    pub program: OsString,
-    pub arguments: Vec<OsString>,
-    /// For messages.
-    pub label: String,
 }
 
 /// What one run did. A stream that is known to vary by itself has no hash.
@@ -48,8 +40,8 @@ pub(super) struct Behaviour {
 
 const STREAM_NAMES: [&str; 2] = ["standard output", "standard error"];
 
-pub(super) struct Runner<'a> {
-    pub invocations: Vec<Invocation>,
+pub(super) struct Trial<'a> {
+    pub workloads: Vec<Workload>,
     pub stage: Stage,
     /// A copy of the build's own binary.
     pub original: Variant,
@@ -58,9 +50,9 @@ pub(super) struct Runner<'a> {
     messages: Messages,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> Trial<'a> {
     pub fn new(
-        workloads: &[Workload],
+        workloads: &[WorkloadLine],
         binary: &Path,
         is_library: bool,
         mut stage: Stage,
@@ -68,44 +60,34 @@ impl<'a> Runner<'a> {
         scratch: &'a Scratch,
         messages: Messages,
     ) -> Result<Self> {
-        let invocation = |workload: &Workload| {
+        let workload = |workload: &WorkloadLine| {
             let words = match workload {
-                Workload::Script(line) => {
-                    return Ok(Invocation {
-                        program: "sh".into(),
-                        arguments: vec!["-c".into(), line.into()],
-                        label: line.clone(),
-                    });
-                }
-                Workload::Arguments(words) if is_library => words.clone(),
-                Workload::Arguments(words) => [&[short_path(binary).into()], &words[..]].concat(),
+                WorkloadLine::Script(line) => return Ok(Workload::of_script(line)),
+                WorkloadLine::Arguments(words) if is_library => words.clone(),
+                WorkloadLine::Arguments(words) => [&[short_path(binary).into()], &words[..]].concat(),
             };
-            let label = shell_words::join(words.iter().map(|word| word.to_string_lossy()));
-            let (program, arguments) = words.split_first().with_context(|| {
+            Workload::of_words(&words).with_context(|| {
                 format!("{} is a shared library; after --, give a command that loads it", binary.display())
-            })?;
-            Ok(Invocation { program: program.clone(), arguments: arguments.into(), label })
+            })
         };
-        let invocations = workloads.iter().map(invocation).collect::<Result<_>>()?;
+        let workloads = workloads.iter().map(workload).collect::<Result<_>>()?;
         let original = stage.add(binary)?;
         stage.put(original)?;
-        let mut runner = Self { invocations, stage, original, scratch, input: "/dev/null".into(), messages };
-        runner.wait_for(input)?;
-        Ok(runner)
+        let mut trial = Self { workloads, stage, original, scratch, input: "/dev/null".into(), messages };
+        trial.wait_for(input)?;
+        Ok(trial)
     }
 
     /// A pipe may be slow, or a CI runner may have left it open for good. Only the workloads can tell which: each
     /// runs once on a pipe of its own, where it waits for the input only if it reads.
     fn wait_for(&mut self, input: Input) -> Result<()> {
-        for invocation in self.invocations.iter().take_while(|_| !input.has_ended()) {
-            let label = &invocation.label;
+        for workload in self.workloads.iter().take_while(|_| !input.has_ended()) {
+            let label = &workload.label;
             (self.messages.note)(&format!(
                 "standard input is still open, so `{label}` may wait for it; if there is none, add </dev/null"
             ));
-            self.command(&[], invocation)?
-                .stdin(input.pipe()?)
-                .status()
-                .with_context(|| format!("cannot run `{label}`"))?;
+            let status = runner::status(self.command(&[], workload)?.stdin(input.pipe()?));
+            status.with_context(|| format!("cannot run `{label}`"))?;
         }
         self.input = input.finish()?;
         Ok(())
@@ -119,10 +101,8 @@ impl<'a> Runner<'a> {
     }
 
     /// The command for a workload, behind the words of a tool that runs it.
-    pub fn command(&self, tool: &[&str], invocation: &Invocation) -> Result<Command> {
-        let mut words = tool.iter().map(OsString::from).chain([invocation.program.clone()]);
-        let mut command = Command::new(words.next().unwrap_or_default());
-        command.args(words).args(&invocation.arguments);
+    pub fn command(&self, tool: &[&str], workload: &Workload) -> Result<Command> {
+        let mut command = workload.command(tool);
         self.connect(&mut command)?;
         Ok(command)
     }
@@ -130,10 +110,10 @@ impl<'a> Runner<'a> {
     /// Runs each workload twice with the build's own binary, to learn what it does every time.
     pub fn observe_original(&mut self) -> Result<Vec<Behaviour>> {
         let mut behaviours = Vec::new();
-        for invocation in self.invocations.clone() {
-            let label = &invocation.label;
+        for workload in self.workloads.clone() {
+            let label = &workload.label;
             (self.messages.note)(&format!("running `{label}` many times, to record, check and measure it"));
-            let mut behaviour = self.observe(self.original, &invocation)?;
+            let mut behaviour = self.observe(self.original, &workload)?;
             let status = behaviour.status;
             if !status.success() {
                 let ending = self.last_ending(status);
@@ -146,7 +126,7 @@ impl<'a> Runner<'a> {
                 }
                 (self.messages.warning)(&format!("the layout will suit a run that {ending}"));
             }
-            self.observe_again(&mut behaviour, &invocation)?;
+            self.observe_again(&mut behaviour, &workload)?;
             behaviours.push(behaviour);
         }
         Ok(behaviours)
@@ -156,8 +136,8 @@ impl<'a> Runner<'a> {
     pub fn verify(&mut self, binary: &Path, behaviours: Vec<Behaviour>) -> Result<Vec<&'static str>> {
         let variant = self.stage.add(binary)?;
         let mut is_compared = [true; 2];
-        for (invocation, mut expected) in self.invocations.clone().iter().zip(behaviours) {
-            let (label, seen) = (&invocation.label, self.observe(variant, invocation)?);
+        for (workload, mut expected) in self.workloads.clone().iter().zip(behaviours) {
+            let (label, seen) = (&workload.label, self.observe(variant, workload)?);
             if seen.status != expected.status {
                 let (ending, before) = (self.last_ending(seen.status), expected.status);
                 bail!(Rejected(format!("`{label}` had {before} before, but with the new binary it {ending}")));
@@ -165,7 +145,7 @@ impl<'a> Runner<'a> {
             // A time or a random choice can be the same in two runs, and differ in the third.
             for _ in 0..SECOND_CHANCES {
                 if expected.first_difference(&seen).is_some() {
-                    self.observe_again(&mut expected, invocation)?;
+                    self.observe_again(&mut expected, workload)?;
                 }
             }
             if let Some(stream) = expected.first_difference(&seen) {
@@ -182,12 +162,12 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs the original once more, and forgets each stream that differs this time.
-    fn observe_again(&mut self, known: &mut Behaviour, invocation: &Invocation) -> Result<()> {
-        let again = self.observe(self.original, invocation)?;
+    fn observe_again(&mut self, known: &mut Behaviour, workload: &Workload) -> Result<()> {
+        let again = self.observe(self.original, workload)?;
         ensure!(
             again.status == known.status,
             "`{}` cannot be repeated: it had {} at first, and then {}",
-            invocation.label,
+            workload.label,
             known.status,
             self.last_ending(again.status)
         );
@@ -199,12 +179,12 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn observe(&mut self, variant: Variant, invocation: &Invocation) -> Result<Behaviour> {
+    fn observe(&mut self, variant: Variant, workload: &Workload) -> Result<Behaviour> {
         self.stage.put(variant)?;
         let [stdout, stderr] = self.stream_files();
-        let mut command = self.command(&[], invocation)?;
+        let mut command = self.command(&[], workload)?;
         command.stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
-        let status = command.status().with_context(|| format!("cannot run `{}`", invocation.label))?;
+        let status = runner::status(&mut command).with_context(|| format!("cannot run `{}`", workload.label))?;
         self.stage.check_untouched()?;
         Ok(Behaviour { status, streams: [Some(hash_of(&stdout)?), Some(hash_of(&stderr)?)] })
     }

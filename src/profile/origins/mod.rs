@@ -1,22 +1,22 @@
-//! Judges whose code each function is, by its object, its source file and its crate or namespace.
+//! Judges whose code each function is and of which package, by its object, its source file and its crate or namespace.
+
+mod package;
+mod rules;
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Function, FunctionId, PartKind, Pattern, Profile};
+pub use package::Package;
+pub use rules::OriginRules;
+
+use super::{Function, FunctionId, PartKind, Profile};
 use crate::model::NameId;
 use crate::symbol::demangle::{is_rust, readable_rust};
-use crate::symbol::{Origin, Role, is_address, is_standard_namespace, normalized_file_name, owner};
-
-/// What the user knows better. A pattern is tried on a function's name, its source file and its object.
-#[derive(Clone, Debug, Default)]
-pub struct OriginRules {
-    /// These functions are the user's own.
-    pub own: Vec<Pattern>,
-    /// These are a library's, even where `own` matches too.
-    pub not_own: Vec<Pattern>,
-}
+use crate::symbol::{
+    Origin, Role, base_name, is_address, is_shared_library, is_standard_namespace, normalized_file_name, owner,
+};
 
 /// The crates and namespaces of benchmark and test frameworks, by the start of their name.
 const HARNESSES: [&str; 8] = ["benchmark", "bencher", "criterion", "divan", "Catch", "codspeed", "gungraun", "iai_"];
@@ -50,13 +50,16 @@ pub struct Origins<'a> {
     top_rank: OnceCell<u8>,
     /// `None` unless the program is in Rust.
     crates: OnceCell<Option<HashMap<String, Origin>>>,
+    /// The user's own crate that has functions in each file.
+    own_crates: OnceCell<HashMap<NameId, String>>,
+    packages: OnceCell<HashMap<String, Package>>,
 }
 
 impl<'a> Origins<'a> {
     /// Obeys the [rules](super::Selection::origin_rules) that the profile was read with.
     pub fn new(profile: &'a Profile) -> Self {
-        let (top_rank, crates) = Default::default();
-        Self { profile, files: RefCell::default(), objects: RefCell::default(), top_rank, crates }
+        let (files, objects, top_rank, crates, own_crates, packages) = Default::default();
+        Self { profile, files, objects, top_rank, crates, own_crates, packages }
     }
 
     /// Whose code a function is.
@@ -81,12 +84,68 @@ impl<'a> Origins<'a> {
         })
     }
 
-    fn overruled(&self, names: &[NameId]) -> Option<Origin> {
-        let rules = &self.profile.about.origin_rules;
-        let matches = |patterns: &[Pattern]| {
-            patterns.iter().any(|pattern| names.iter().any(|&name| pattern.matches_path(self.profile.name(name))))
+    /// The executables and libraries that are the user's own, or of which a rule makes some code so.
+    pub(crate) fn objects_with_own_code(&self) -> BTreeSet<NameId> {
+        let is_own = |it: &&Function| {
+            let by_rule =
+                self.overruled(&[it.object]).or(self.overruled(&[it.name, it.file]).filter(|&it| it == Origin::Own));
+            it.object != NameId::UNKNOWN && by_rule.unwrap_or_else(|| self.by_object(it)) == Origin::Own
         };
-        matches(&rules.not_own).then_some(Origin::Library).or(matches(&rules.own).then_some(Origin::Own))
+        self.profile.functions().map(|(_, function)| function).filter(is_own).map(|function| function.object).collect()
+    }
+
+    /// The package of the code that a function has in a source file, which may have been inlined from elsewhere.
+    /// What the standard library inlined counts with the function.
+    pub fn package(&self, function: &Function, file: NameId) -> Package {
+        let object = self.profile.name(function.object);
+        if is_shared_library(object) && self.by_object(function) != Origin::Own {
+            return Package::named(base_name(object));
+        }
+        let of_file = |file| match self.overruled(&[file]).or(self.by_path(file))? {
+            Origin::Library => Package::of_path(self.profile.name(file)),
+            Origin::Own => Some(self.own_package(function, file)),
+            Origin::System => None,
+        };
+        of_file(file).or_else(|| of_file(function.file)).unwrap_or_else(|| {
+            let owner = outermost_name(self.profile.name(function.name));
+            match (self.of_function(function), owner) {
+                (Origin::Own, _) => self.own_package(function, function.file),
+                (Origin::Library, Some(owner)) => {
+                    self.crate_packages().get(&owner).cloned().unwrap_or(Package::named(&owner))
+                }
+                (Origin::System, Some(owner)) if is_standard_namespace(&owner) => Package::named("std"),
+                (Origin::System, _) if self.by_object(function) == Origin::Own => Package::named("runtime"),
+                _ => Package::named(normalized_file_name(object)),
+            }
+        })
+    }
+
+    /// The crate that the file is in, or else the object.
+    fn own_package(&self, function: &Function, file: NameId) -> Package {
+        let by_file = self.own_crates.get_or_init(|| {
+            let crates = self.crates.get_or_init(|| self.judge_crates());
+            let is_own = |name: &String| crates.as_ref().is_some_and(|all| all.get(name) == Some(&Origin::Own));
+            let functions = self.profile.functions().map(|(_, function)| function);
+            functions
+                .filter_map(|it| Some((it.file, outermost_name(self.profile.name(it.name)).filter(is_own)?)))
+                .collect()
+        });
+        let by_name =
+            || outermost_name(self.profile.name(function.name)).filter(|name| by_file.values().any(|it| it == name));
+        let name = by_file.get(&file).filter(|_| self.by_path(file) == Some(Origin::Own)).cloned().or_else(by_name);
+        Package::named(name.as_deref().unwrap_or(normalized_file_name(self.profile.name(function.object))))
+    }
+
+    /// The package of each crate or namespace that has a function in a dependency's folder.
+    fn crate_packages(&self) -> &HashMap<String, Package> {
+        self.packages.get_or_init(|| {
+            let packages = self.profile.functions().filter_map(|(_, it)| Package::of_path(self.profile.name(it.file)));
+            packages.map(|package| (package.name.replace('-', "_"), package)).collect()
+        })
+    }
+
+    fn overruled(&self, names: &[NameId]) -> Option<Origin> {
+        self.profile.origin_rules().overruled(names.iter().map(|&name| self.profile.name(name)))
     }
 
     fn by_path(&self, file: NameId) -> Option<Origin> {
