@@ -253,7 +253,7 @@ impl<S: Sink> Decoder<S> {
         let finds_inlined = self.request.inline_frames && column("instr").is_some();
         let notes = self.file.debug_info.as_ref().map(|(_, info)| info.clone());
         let looks_up =
-            finds_inlined && notes.is_none() && self.request.lookup.is_some() && *producer == Producer::Callgrind;
+            finds_inlined && notes.is_none() && self.request.lookup.is_some() && self.header.is_from_callgrind();
         let inlining = notes.filter(|_| finds_inlined).and_then(|info| Inlining::new(info, &mut self.names));
         let watch = self.watch.take_if(|_| looks_up || self.request.collects_footprint);
         // Inlined functions are found by address, so the positions are needed even where lines are not.

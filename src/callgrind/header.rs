@@ -48,6 +48,10 @@ impl Header {
         "totals",
     ];
 
+    pub fn is_from_callgrind(&self) -> bool {
+        self.producer == Producer::Callgrind || self.trigger.is_some()
+    }
+
     /// The header of the next part of the file, which need not repeat what stays the same.
     pub(super) fn next(&self) -> Self {
         Self { trigger: None, spawned: Vec::new(), totals: None, has_summary: false, has_events: false, ..self.clone() }

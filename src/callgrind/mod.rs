@@ -29,7 +29,6 @@ mod reader;
 mod scan;
 pub(crate) mod writer;
 
-pub(crate) use dialect::Producer;
 pub(crate) use dump::{Dump, Sink};
 pub use error::{Error, ErrorKind};
 pub(crate) use events::within_limit;

@@ -6,7 +6,7 @@ use super::fingerprint::Fingerprint;
 use crate::id::id;
 
 id! {
-    /// A text in [`Names`].
+    /// The name of a function, a file or an object. [`Profile::name`](crate::profile::Profile::name) gives its text.
     pub NameId
 }
 

@@ -195,7 +195,7 @@ impl Profile {
         self.tally.functions.iter().any(|function| self.is_inlined(function.name))
     }
 
-    /// A [short hash](crate::model::SourceDigest) of each line of a source file, as it was when the run was recorded.
+    /// A short hash of each line of a source file, as it was when the run was recorded.
     pub fn source_digest(&self, path: &str) -> Option<&[u16]> {
         self.about.sources.get(path).map(Vec::as_slice)
     }

@@ -1,6 +1,6 @@
 //! The dumps that the inputs hold.
 
-use crate::callgrind::{Dump, FolderPlace, Producer};
+use crate::callgrind::{Dump, FolderPlace};
 use crate::model::Cost;
 
 /// Why a part was written.
@@ -113,7 +113,7 @@ impl Part {
             has_addresses: header.positions.iter().any(|column| column == "instr"),
             has_notes: dump.debug_info.is_some(),
             is_empty: dump.is_empty,
-            is_from_callgrind: header.producer == Producer::Callgrind || trigger.is_some(),
+            is_from_callgrind: header.is_from_callgrind(),
             trigger: header.trigger.clone(),
             spawned: header.spawned.clone(),
             dump: header.part,

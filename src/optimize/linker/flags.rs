@@ -39,7 +39,7 @@ impl Format {
     }
 
     /// The same for [`cargo_rustc`], which needs an absolute path.
-    pub fn rustc_flags(self, path: &str) -> String {
+    pub(crate) fn rustc_flags(self, path: &str) -> String {
         self.flags(path, "-Clink-arg=")
     }
 

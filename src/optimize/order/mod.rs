@@ -22,11 +22,11 @@ pub enum Algorithm {
     Auto,
     /// [`layout::pettis_hansen`].
     PettisHansen,
-    /// [`layout::c3`].
+    /// Call-chain clustering, which appends each function to its heaviest caller.
     C3,
     /// By first call.
     Startup,
-    /// [`layout::pages`].
+    /// Puts the functions that run at the same time on the same pages.
     Pages,
 }
 
@@ -82,16 +82,12 @@ pub(crate) struct FunctionOrder {
 ///
 /// # Errors
 ///
-/// Fails like [`order_sections`].
+/// Fails for [`Algorithm::Startup`] if the profile does not tell which function ran first.
 pub fn order_symbols(binary: &Binary, execution: &Execution, algorithm: Algorithm) -> Result<SymbolOrder, Error> {
     order_sections(binary, execution, &InputSections::new(binary, None)?, algorithm)
 }
 
 /// Orders a binary's symbols. The scores are for what a linker can move of these input sections.
-///
-/// # Errors
-///
-/// Fails for [`Algorithm::Startup`] if the profile does not tell which function ran first.
 pub(crate) fn order_sections(
     binary: &Binary,
     execution: &Execution,

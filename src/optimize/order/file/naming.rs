@@ -85,7 +85,7 @@ impl<'a> Order<'a> {
     }
 
     /// These [`linkable`] functions of a profile, and the calls among them.
-    pub fn of_functions(profile: &'a Profile, functions: &[FunctionId]) -> Self {
+    pub(crate) fn of_functions(profile: &'a Profile, functions: &[FunctionId]) -> Self {
         let symbol = |id| profile.function_name(id).split('@').next().unwrap_or_default();
         let function = |&id: &FunctionId| NamedFunction {
             aliases: base_object_twin(symbol(id)).into_iter().map(Into::into).collect(),
