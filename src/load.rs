@@ -77,7 +77,9 @@ impl Loader {
             InlineFrames::ShownIfKnown | InlineFrames::Shown => (true, None),
             _ if self.selection.inline_frames => (true, None),
             InlineFrames::Hidden => (true, Some(Vec::new())),
-            InlineFrames::Chosen(some) => (!some.is_empty() || self.scope.root.is_some(), Some(some.clone())),
+            InlineFrames::Chosen(some) => {
+                (!some.is_empty() || self.scope.root.is_some() || self.scope.mine, Some(some.clone()))
+            }
             InlineFrames::Never => (false, Some(Vec::new())),
         };
         let is_asked =

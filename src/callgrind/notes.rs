@@ -98,6 +98,9 @@ fn write_debug_info(info: &DebugInfo, out: &mut impl Write) -> io::Result<()> {
     }
     for source in &info.sources {
         writeln!(out, "{PREFIX}source {}", one_line(&source.path))?;
+        if source.is_newer {
+            writeln!(out, "{PREFIX}newer")?;
+        }
         for hashes in source.lines.chunks(HASHES_PER_NOTE) {
             write!(out, "{PREFIX}h ")?;
             hashes.iter().try_for_each(|hash| write!(out, "{hash:0HASH_DIGITS$x}"))?;
@@ -149,6 +152,7 @@ enum Note<'a> {
     Frame([u32; 5]),
     Range { start: u64, length: u64, frame: u32 },
     Source(&'a str),
+    Newer,
     Hashes(&'a str),
 }
 
@@ -167,6 +171,7 @@ fn note(line: &str) -> IResult<&str, Note<'_>, ()> {
         preceded(tag("name"), (hex(), text())).map(|(address, name)| Note::Name(address, name)),
         preceded(tag("object"), text()).map(Note::Object),
         preceded(tag("source"), text()).map(Note::Source),
+        tag("newer").map(|_| Note::Newer),
         preceded(tag("run"), (hex(), number())).map(|(id, number)| Note::Run { id, number }),
         preceded(tag("file"), (pid(), text())).map(|(pid, name)| Note::File(pid, name)),
         preceded(tag("running"), pid()).map(Note::Running),
@@ -249,7 +254,8 @@ fn add(Notes { run, info }: &mut Notes, note: Note) -> Option<()> {
             }
             table.ranges.push(InlineRange { addresses: start..start.checked_add(length)?, frame });
         }
-        Note::Source(path) => info.sources.push(SourceDigest { path: path.into(), lines: Vec::new() }),
+        Note::Source(path) => info.sources.push(SourceDigest::of(path, "")),
+        Note::Newer => info.sources.last_mut()?.is_newer = true,
         Note::Hashes(digits) => {
             for start in (0..digits.len()).step_by(HASH_DIGITS) {
                 let hash = u16::from_str_radix(digits.get(start..start + HASH_DIGITS)?, 16).ok()?;

@@ -25,7 +25,7 @@ pub fn project(sources: Sources, profile: &Profile) -> Project {
 
 /// Writes the page, and says what it holds.
 pub fn write(page: &Page, destination: &Destination) -> Result<()> {
-    destination.refuse_replacing(page.sources.iter().map(|source| source.path.as_path()))?;
+    destination.refuse_replacing(page.sources.iter().map(|source| source.source.path.as_path()))?;
     destination.write(|out| page.write(out))?;
     tell(page);
     Ok(())
@@ -56,7 +56,8 @@ fn has_desktop() -> bool {
 }
 
 fn tell(page: &Page) {
-    let mut names = Vec::from_iter(page.sources.iter().take(FILES_NAMED).map(|it| it.path.display().to_string()));
+    let mut names =
+        Vec::from_iter(page.sources.iter().take(FILES_NAMED).map(|it| it.source.path.display().to_string()));
     names.extend(page.sources.len().checked_sub(FILES_NAMED + 1).map(|more| format!("and {} more", more + 1)));
     let lines: usize = page.sources.iter().map(|source| source.lines).sum();
     match &names[..] {
@@ -69,12 +70,6 @@ fn tell(page: &Page) {
     if let count @ 1.. = page.missing_sources {
         let files = if count == 1 { "1 source file is".into() } else { format!("{count} source files are") };
         messages::note(&format!("{files} not in the project's folder; -I DIR and --remap OLD=NEW say where to look"));
-    }
-    for source in page.sources.iter().filter(|source| source.is_stale) {
-        messages::warning(&format!(
-            "{} changed after the recording, so its lines may have moved",
-            source.path.display()
-        ));
     }
     for (binary, functions) in &page.disassembled {
         messages::note(&format!("embedded the instructions of {functions} functions from {}", binary.display()));

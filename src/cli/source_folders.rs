@@ -1,8 +1,8 @@
 //! The flags that say where the sources are.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::output::annotate::Sources;
+use crate::output::annotate::{Source, Sources};
 use crate::profile::Profile;
 use clap::Args;
 
@@ -28,11 +28,22 @@ impl SourceFolders {
     }
 }
 
-/// Warns of each source file that was written after the profile.
-pub fn warn_of_newer<'a>(sources: impl Iterator<Item = &'a Path>, profile: &Profile) {
-    let Some(written) = profile.written() else { return };
-    for path in sources.filter(|path| path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time > written))
-    {
-        messages::warning(&format!("{} is newer than the profile, so its lines may have moved", path.display()));
+/// Warns of each source file that may not be as it was built. Only without a digest is its date worth a word.
+pub fn warn_of_changes<'a>(sources: impl IntoIterator<Item = &'a Source>, profile: &Profile) {
+    let written = profile.written();
+    for source in sources {
+        let is_newer =
+            || source.path.metadata().and_then(|file| file.modified()).ok().zip(written).is_some_and(|(a, b)| a > b);
+        let warning = match profile.digest_of(&source.recorded) {
+            _ if source.has_changed => {
+                "has changed since the recording; its lines keep their old numbers, and edited ones are blank"
+            }
+            Some(digest) if digest.is_newer => {
+                "was newer than its binary when that was recorded, so its lines may have moved"
+            }
+            None if is_newer() => "is newer than the profile, so its lines may have moved",
+            _ => continue,
+        };
+        messages::warning(&format!("{} {warning}", source.path.display()));
     }
 }

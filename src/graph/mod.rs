@@ -14,6 +14,8 @@ mod stacks;
 
 pub use call_graph::{CallGraph, Edge};
 #[cfg(feature = "causes")]
+pub(crate) use causes::unchanged_lines;
+#[cfg(feature = "causes")]
 pub use causes::{CallChange, Cause, Causes, FocusedChange, LineChange, Reason, SourceDiff};
 pub use costs::{Figure, FunctionCosts};
 pub use diff::{Change, Comparison, Diff, GateError, Measured, Pair, Place, Regression, ScopedRun, Threshold};

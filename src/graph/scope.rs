@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{cut_at_root, fold, fold_inline_frames};
-use crate::model::{Cost, NameId, add};
+use crate::callgrind::limits::INLINE_DEPTH;
+use crate::model::{Cost, NameId, RecordId, add};
 use crate::profile::{Error, Function, FunctionId, Origins, Profile};
 use crate::symbol::{Origin, Pattern};
 
@@ -23,7 +24,8 @@ pub struct Scope {
     pub files: Vec<Pattern>,
     /// Whether library and system functions are charged to the user's own code that called them.
     pub mine: bool,
-    /// If this is given, inlined functions are their hosts' code again, except those that `root` or these choose.
+    /// If this is given, inlined functions are their hosts' code again, except those that `root` or these choose,
+    /// and under `mine` the user's own that have only foreign hosts.
     pub only_inlined: Option<Vec<Pattern>>,
 }
 
@@ -72,6 +74,9 @@ impl Scope {
             let origins = Origins::new(profile);
             let foreign = profile.functions().filter(|&(id, _)| origins.of(id) != Origin::Own);
             scope.foreign = foreign.map(|(_, function)| key(function)).collect();
+            if let Some(kept) = &mut scope.only_inlined {
+                kept.extend(inlined_into_foreign(profile, &scope.foreign));
+            }
         }
         let functions = || profile.functions().map(|(_, function)| function);
         scope.objects = choose_paths(&self.objects, "object", functions().map(|function| function.object), profile)?;
@@ -80,6 +85,18 @@ impl Scope {
         scope.files = choose_paths(&self.files, "source file", files, profile)?;
         Ok(scope)
     }
+}
+
+/// The user's own inlined functions that no own function holds, as when a test's body is inlined into its harness.
+fn inlined_into_foreign(profile: &Profile, foreign: &HashSet<[NameId; 3]>) -> HashSet<NameId> {
+    let function = |record: RecordId| profile.function(profile.record(record).function);
+    let calls = profile.measurements().calls.rows().map(|row| row.key);
+    let inlined = calls.filter(|call| profile.is_inlined(function(call.callee).name));
+    let hosts = HashMap::from_iter(inlined.map(|call| (call.callee, call.caller)));
+    let is_own = |record| !foreign.contains(&key(function(record)));
+    let around = |record| std::iter::successors(hosts.get(record), |host| hosts.get(*host)).take(INLINE_DEPTH);
+    let outermost = hosts.keys().filter(|&record| is_own(*record) && !around(record).any(|&host| is_own(host)));
+    outermost.map(|&record| function(record).name).collect()
 }
 
 fn key(function: &Function) -> [NameId; 3] {

@@ -66,6 +66,8 @@ pub struct SourceDigest {
     pub path: String,
     /// A short hash of each line, from the first.
     pub lines: Vec<u16>,
+    /// Whether the file was written after its binary, so that it may not be the text that was compiled.
+    pub is_newer: bool,
 }
 
 impl SourceDigest {
@@ -75,6 +77,6 @@ impl SourceDigest {
             let bytes = Vec::from_iter(line.bytes().filter(|byte| !byte.is_ascii_whitespace()));
             twox_hash::XxHash3_128::oneshot(&bytes) as u16
         };
-        Self { path: path.into(), lines: text.lines().map(hash).collect() }
+        Self { path: path.into(), lines: text.lines().map(hash).collect(), is_newer: false }
     }
 }

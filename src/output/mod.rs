@@ -19,6 +19,8 @@ pub(crate) mod annotate;
 #[cfg(feature = "cli")]
 pub(crate) mod document;
 #[cfg(feature = "cli")]
+mod look_alikes;
+#[cfg(feature = "cli")]
 mod markdown;
 #[cfg(feature = "cli")]
 pub(crate) mod page;

@@ -1,22 +1,23 @@
 //! Lays a document out for a terminal.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
 use super::document::{Cell, Column, Document, Sheet, Style};
 use super::escape::printable;
+use super::look_alikes::{distinct_endings, shorten_apart};
 pub(super) use super::numbers::{grouped, percent, signed};
 use crate::model::Cost;
-use crate::symbol::shorten;
-use crate::symbol::{base_name, demangle};
+use crate::symbol::demangle;
 
 pub(super) const ESTIMATE_NOTE: &str =
     "~ marks an estimate: recursion may have been counted twice, or the file has only the calls to a function.";
 const GAP: usize = 2;
 /// Text is not squeezed below this; the line wraps instead.
 const NARROWEST: usize = 8;
-/// Where names stay whole, one long name does not widen every row.
+/// Where texts stay whole, one long text does not widen every row.
 const WIDEST_PADDING: usize = 60;
 
 /// Without a terminal there is no width to fit, but a C++ name can be thousands of columns long.
@@ -53,20 +54,15 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
     columns.sort_by_key(|column| !column.style.is_numeric());
     match width {
         Some(width) => squeeze(&mut columns, width),
-        None => columns.iter_mut().for_each(|column| column.width = column.width.min(WIDEST_PADDING)),
+        None => columns.iter_mut().for_each(|column| column.width = column.width.min(widest(column.style))),
     }
+    let fitted = Vec::from_iter(columns.iter().map(|column| fit(column, width.is_some())));
     for row in 0..=sheet.rows.len() {
         let mut line = String::new();
-        for column in &columns {
-            let cell = if width.is_some() && column.style != Style::Sentence {
-                shorten(&column.cells[row], column.width)
-            } else if column.style == Style::Function && column.cells[row].contains(['<', '(']) {
-                shorten(&column.cells[row], WIDEST_NAME)
-            } else {
-                column.cells[row].as_str().into()
-            };
+        for (column, cells) in columns.iter().zip(&fitted) {
+            let cell = &*cells[row];
             let padding = " ".repeat(column.width.saturating_sub(cell.width()));
-            line.extend(if column.style.is_numeric() { [&padding, &*cell, "  "] } else { [&*cell, &padding, "  "] });
+            line.extend(if column.style.is_numeric() { [&padding, cell, "  "] } else { [cell, &padding, "  "] });
         }
         writeln!(out, "{}", line.trim_end())?;
     }
@@ -74,6 +70,16 @@ fn write_sheet(sheet: &Sheet, width: Option<usize>, out: &mut dyn Write) -> io::
         0 => Ok(()),
         more => writeln!(out, "... and {} more; --limit 0 shows all", grouped(more as Cost)),
     }
+}
+
+fn widest(style: Style) -> usize {
+    if style == Style::Function { WIDEST_NAME } else { WIDEST_PADDING }
+}
+
+/// The column's cells as they are printed. Without a width to fit, only a function's name is ever shortened.
+fn fit(column: &Laid, must_fit: bool) -> Vec<Cow<'_, str>> {
+    let is_shortened = column.style == Style::Function || must_fit && column.style != Style::Sentence;
+    if is_shortened { shorten_apart(&column.cells, column.width) } else { column.cells.iter().map(Cow::from).collect() }
 }
 
 fn lay(sheet: &Sheet, place: usize, column: &Column) -> Option<Laid> {
@@ -84,7 +90,13 @@ fn lay(sheet: &Sheet, place: usize, column: &Column) -> Option<Laid> {
 /// A column's title and then its rows. `None` for one that is hidden or has nothing to show.
 pub(super) fn shown_cells(sheet: &Sheet, place: usize) -> Option<Vec<String>> {
     let column = &sheet.columns[place];
+    let paths = sheet.rows.iter().filter(|_| column.style == Style::Path).filter_map(|row| match &row[place] {
+        Cell::Text(path) if path != "???" => Some(&**path),
+        _ => None,
+    });
+    let endings = distinct_endings(paths);
     let cells = sheet.rows.iter().map(|row| match (&row[place], column.style) {
+        (Cell::Text(path), Style::Path) => printable(endings.get(&**path).unwrap_or(&"")).into(),
         (&Cell::Flag(is_set), Style::Mark) => if is_set { &column.key } else { "" }.to_owned(),
         (cell, style) => show(cell, style),
     });
@@ -106,8 +118,6 @@ fn show(cell: &Cell, style: Style) -> String {
         }
         (Cell::Decimal(value), Style::Percent) => format!("{value:.1}%"),
         (Cell::Decimal(value), Style::Change) => format!("{value:+.2}%"),
-        (Cell::Text(path), Style::Path) if path == "???" => String::new(),
-        (Cell::Text(path), Style::Path) => printable(base_name(path)).into(),
         (Cell::Text(name), Style::Function) => printable(&demangle(name)).into(),
         _ => printable(&cell.plain()).into(),
     }

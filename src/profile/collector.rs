@@ -285,7 +285,7 @@ impl Collector<'_> {
         self.warnings.extend(self.forks.warnings());
         let events = common.iter().map(|&event| self.events[event].0.clone()).collect();
         let sources = self.debug_infos.iter().flat_map(|info| &info.sources);
-        let sources = sources.map(|source| (source.path.clone(), source.lines.clone())).collect();
+        let sources = sources.map(|source| (source.path.clone(), source.clone())).collect();
         let origin_rules = self.selection.origin_rules.clone();
         let about = About {
             events,

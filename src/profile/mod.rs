@@ -73,7 +73,7 @@ struct About {
     events: Vec<Event>,
     formulas: Vec<(String, String)>,
     /// The hash of each line, for the source files that a recording has a digest of.
-    sources: std::collections::BTreeMap<String, Vec<u16>>,
+    sources: std::collections::BTreeMap<String, SourceDigest>,
     origin_rules: OriginRules,
     /// The programs that ran in a recording, but whose cost it lacks.
     unmeasured: Vec<Unmeasured>,
@@ -195,14 +195,19 @@ impl Profile {
         self.tally.functions.iter().any(|function| self.is_inlined(function.name))
     }
 
-    /// A short hash of each line of a source file, as it was when the run was recorded.
+    /// A short hash of each line of a source file, as it was when the run was recorded. There is none for a file
+    /// that was newer than its binary then.
     pub fn source_digest(&self, path: &str) -> Option<&[u16]> {
-        self.about.sources.get(path).map(Vec::as_slice)
+        self.digest_of(path).filter(|digest| !digest.is_newer).map(|digest| &digest.lines[..])
+    }
+
+    pub(crate) fn digest_of(&self, path: &str) -> Option<&SourceDigest> {
+        self.about.sources.get(path)
     }
 
     /// Whether the text is the file's as it was recorded. It is taken to be if the recording has no digest of it.
     pub fn may_be_source(&self, path: &str, text: &str) -> bool {
-        self.source_digest(path).is_none_or(|lines| SourceDigest::of(path, text).lines == lines)
+        self.digest_of(path).is_none_or(|digest| SourceDigest::of(path, text).lines == digest.lines)
     }
 
     /// The profile with only the self costs and lines of some functions, and with no calls.

@@ -129,6 +129,7 @@ pub(super) fn warnings(options: &Options, processes: &Processes) -> Vec<String> 
     if !options.follows_exec() && processes.all.iter().any(ends_in_exec) {
         warnings.push("with --trace-children=no, the programs that an exec started are not measured".into());
     }
+    warnings.extend(BTreeSet::from_iter(processes.images().filter_map(|image| image.launch.lack.clone())));
     let large = processes.images().filter(|image| image.launch.is_too_large_for_stacks && processes.counts(image));
     for program in BTreeSet::from_iter(large.map(|image| &image.launch.program)) {
         warnings.push(format!(

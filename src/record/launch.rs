@@ -75,6 +75,8 @@ pub(super) struct Launch {
     pub privileged: Vec<String>,
     /// Whether it gets the nearest callers, though whole stacks were asked for.
     pub is_too_large_for_stacks: bool,
+    /// What it lacks for a useful profile. That of the first program was said before the run.
+    pub lack: Option<String>,
 }
 
 impl Launch {
@@ -102,6 +104,9 @@ impl Launch {
             treatment,
             ancestry,
             privileged: parent.map(|parent| parent.privileged.clone()).unwrap_or_default(),
+            lack: (parent.is_some() && treatment == Treatment::Subject)
+                .then(|| program.lack(options.purpose))
+                .flatten(),
             is_too_large_for_stacks: parent.is_some() && options.wants_whole_stacks() && program.is_large(),
         }
     }

@@ -5,8 +5,10 @@
 
 mod diagnosis;
 mod dump;
+mod flags;
 mod launch;
 pub mod launcher;
+mod log;
 mod notes;
 mod output;
 mod privileged;
@@ -143,9 +145,15 @@ impl Options {
         Program::find(self.workload.program.as_ref()).path
     }
 
-    /// Whether whole stacks are asked of a program with so much code that they take minutes and gigabytes.
-    pub fn is_costly(&self) -> bool {
-        self.wants_whole_stacks() && Program::find(self.workload.program.as_ref()).is_large()
+    /// What the user should know before the time is spent.
+    pub fn advice(&self) -> Vec<String> {
+        let program = Program::find(self.workload.program.as_ref());
+        let costly = (self.wants_whole_stacks() && program.is_large()).then(|| {
+            "whole stacks of so large a program can take minutes and gigabytes; without --for stacks, record keeps the \
+             nearest callers in a fraction of that"
+                .into()
+        });
+        costly.into_iter().chain(program.lack(self.purpose)).collect()
     }
 }
 
@@ -189,18 +197,12 @@ pub fn record(
         }
         let files = output.save(&profiles, run, status.success() && failure.is_none())?;
         warnings.extend(output.remove_earlier_files(&files));
+        let (log, noise) = log::tidy(&processes.log);
+        warnings.extend(noise);
         let left_out = processes.left_out().into_iter().map(String::from).collect();
         let saved = Vec::from_iter(processes.all.iter().map(|process| process.pid));
         launch::write_json(&scratch.path().join(SAVED_FILE), &saved).map_err(Error::writing(scratch.path()))?;
-        Ok(Recording {
-            status,
-            files,
-            failure,
-            warnings,
-            left_out,
-            log: valgrind::without_leftovers(&processes.log),
-            daemons: None,
-        })
+        Ok(Recording { status, files, failure, warnings, left_out, log, daemons: None })
     };
     let mut recording = save().map_err(|cause| scratch.keep_after(cause))?;
     if let Some(first_file) = recording.files.first().filter(|_| !running.is_empty()).cloned() {

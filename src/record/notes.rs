@@ -135,9 +135,8 @@ fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|file| file.modified()).ok()
 }
 
-/// `None` unless the file is as it was when its object was `built`.
 fn digest(path: &str, built: SystemTime) -> Option<SourceDigest> {
-    let file = fs::metadata(file_path(path)).ok()?;
-    let is_usable = file.is_file() && file.len() <= LARGEST_SOURCE && file.modified().ok()? <= built;
-    Some(SourceDigest::of(path, &is_usable.then(|| crate::text::read(&file_path(path)).ok())??))
+    let file = fs::metadata(file_path(path)).ok().filter(|file| file.is_file() && file.len() <= LARGEST_SOURCE)?;
+    let text = crate::text::read(&file_path(path)).ok()?;
+    Some(SourceDigest { is_newer: file.modified().ok()? > built, ..SourceDigest::of(path, &text) })
 }

@@ -99,12 +99,14 @@ impl<'a> Output<'a> {
         Ok(files)
     }
 
-    /// Adds `.failed` to a name that is taken. The program may have made an argument's file since it started.
+    /// Adds `.failed`, `.failed2` and so on to a name that is taken. The program may have made an argument's file since it started.
     fn vacant(&self, mut path: PathBuf, may_replace: bool) -> PathBuf {
         if self.is_input(&path) && may_replace {
             path = with_suffix(&path, ".profile");
         } else if path.exists() && !may_replace {
-            path = with_suffix(&path, ".failed");
+            let number = |number: u64| if number == 1 { String::new() } else { number.to_string() };
+            let mut names = (1..).map(|it| with_suffix(&path, &format!(".failed{}", number(it))));
+            path = names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default();
         }
         if self.is_input(&path) { self.vacant(path, true) } else { path }
     }

@@ -9,9 +9,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::Purpose;
 use super::diagnosis::gave_up_on_debug_information;
 use super::valgrind::Valgrind;
 use crate::binary::dwarf::DebugObject;
+use crate::symbol::{Role, is_interpreter};
 
 const MIB: u64 = 1 << 20;
 /// How many callers a program with up to so much code gets, its libraries included. Each depth kept the programs in
@@ -67,6 +69,24 @@ impl Program {
     /// Addresses make whole stacks several times as large, and are of use only for finding inlined functions.
     pub fn affords_addresses_in_stacks(&self) -> bool {
         self.objects().first().is_some_and(|executable| executable.debug_bytes() > 0) && !self.is_large()
+    }
+
+    /// What the user's own program lacks for a useful profile, with the flag that helps.
+    pub fn lack(&self, purpose: Purpose) -> Option<String> {
+        let path = self.executable.to_string_lossy();
+        let executable =
+            self.objects().first().filter(|_| Role::of(&path) == Role::Program && !is_interpreter(&path))?;
+        if !executable.has_symbols() {
+            Some(format!(
+                "{path} has no symbols, so its functions have no names; link it without -s, do not strip it, and set `strip = false` in cargo"
+            ))
+        } else if purpose != Purpose::Layout && !executable.has_own_debug_info() {
+            Some(format!(
+                "{path} has no debug information, so it has no lines and no inlined functions; build it with -g, or with `debug = \"limited\"` in cargo"
+            ))
+        } else {
+            None
+        }
     }
 
     /// Whether it is for another processor, has a sanitizer, or is valgrind itself.

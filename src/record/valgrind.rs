@@ -56,18 +56,6 @@ pub(super) fn works(command: &mut Command) -> bool {
     runner::output(command).is_ok_and(|output| output.status.success())
 }
 
-/// Removes the pipes for vgdb that a process could not remove after it changed its user, and the complaints about them.
-pub(super) fn without_leftovers(log: &str) -> String {
-    let is_removed = |line: &&str| {
-        let path = line.trim_end().split_once("== could not unlink ").map(|(_, path)| Path::new(path));
-        let is_pipe =
-            |path: &&Path| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"vgdb-pipe-"));
-        let path = path.filter(is_pipe).filter(|path| path.parent() == Some(&std::env::temp_dir()));
-        path.is_some_and(|path| std::fs::remove_file(path).is_ok() || !path.exists())
-    };
-    log.split_inclusive('\n').filter(|line| !is_removed(line)).collect()
-}
-
 impl Settings {
     /// The flags for one program. Its files in `folder` are named after its launch, so an exec overwrites none.
     pub fn flags(&self, launch: &Launch, program: &Program, folder: &Path) -> Vec<OsString> {
@@ -115,8 +103,11 @@ impl Settings {
                 callers = Some(program.callers());
             }
         }
-        let callers = callers.filter(|_| self.options.value_of("--separate-callers").is_none());
-        flags.into_iter().map(String::from).chain(callers.map(|it| format!("--separate-callers={it}"))).collect()
+        let flags = flags.into_iter().map(String::from).chain(callers.map(|it| format!("--separate-callers={it}")));
+        // Ours would override the user's configuration. A layout needs all of them, whatever that says.
+        let is_configured =
+            |flag: &String| flag.split_once('=').is_some_and(|(name, _)| self.options.value_of(name).is_some());
+        flags.filter(|flag| self.options.purpose == Purpose::Layout || !is_configured(flag)).collect()
     }
 
     /// Which of the programs that it starts are followed. Only the last list of those to skip counts.
@@ -128,39 +119,5 @@ impl Settings {
         let skipped = Vec::from_iter(self.options.value_of("--trace-children-skip").into_iter().chain(privileged));
         let skipped = (!skipped.is_empty()).then(|| format!("--trace-children-skip={}", skipped.join(",")));
         ["--trace-children=yes".into()].into_iter().chain(skipped).collect()
-    }
-}
-
-impl Options {
-    fn flags(&self) -> impl Iterator<Item = String> {
-        self.valgrind_flags.iter().map(|flag| flag.to_string_lossy().into_owned())
-    }
-
-    /// The flags of VALGRIND_OPTS, and then those that override them.
-    fn all_flags(&self) -> impl Iterator<Item = String> {
-        let variable = std::env::var("VALGRIND_OPTS").unwrap_or_default();
-        Vec::from_iter(variable.split_whitespace().map(String::from)).into_iter().chain(self.flags())
-    }
-
-    /// The value that the user gave a flag last.
-    pub(super) fn value_of(&self, name: &str) -> Option<String> {
-        self.all_flags().filter_map(|flag| Some(flag.strip_prefix(name)?.strip_prefix('=')?.into())).last()
-    }
-
-    pub(super) fn wants_whole_stacks(&self) -> bool {
-        self.purpose == Purpose::Stacks && self.value_of("--separate-callers").is_none()
-    }
-
-    pub(super) fn combines_dumps(&self) -> bool {
-        self.flags().filter(|flag| flag.starts_with("--combine-dumps=")).last().is_none_or(|flag| flag.ends_with("yes"))
-    }
-
-    pub(super) fn follows_exec(&self) -> bool {
-        self.value_of("--trace-children").is_none_or(|value| value != "no")
-    }
-
-    /// Whether the user has left some programs out.
-    pub(super) fn skips_programs(&self) -> bool {
-        !self.follows_exec() || self.all_flags().any(|flag| flag.starts_with("--trace-children-skip"))
     }
 }

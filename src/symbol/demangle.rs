@@ -2,10 +2,15 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::brackets::outermost_lists;
 
 /// A name as its source spells it, without Rust's hashes. Other names are returned as they are.
 pub fn demangle(raw: &str) -> Cow<'_, str> {
-    rust(raw).or_else(|| cpp(raw)).map_or(Cow::Borrowed(raw), Cow::Owned)
+    rust(raw).or_else(|| cpp(raw)).or_else(|| fortran(raw)).map_or(Cow::Borrowed(raw), Cow::Owned)
 }
 
 /// Whether the name is in one of Rust's two manglings.
@@ -34,7 +39,38 @@ pub(crate) fn rust(raw: &str) -> Option<String> {
 }
 
 pub(crate) fn cpp(raw: &str) -> Option<String> {
-    let symbol = raw.starts_with("_Z").then(|| cpp_demangle::Symbol::new(raw).ok())??;
+    raw.starts_with("_Z").then(|| itanium(raw).or_else(|| with_gcc_members(raw)))?
+}
+
+/// In a template's condition, g++ spells `Class<T>::value` as `sr`, a class and a name. The ABI has no such form, and
+/// cpp_demangle refuses it. A cast has the same grammar, so the symbol is read with casts, which are then turned back.
+fn with_gcc_members(raw: &str) -> Option<String> {
+    const CAST: &str = "reinterpret_cast<";
+    static MEMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("sr(St[0-9]|S[0-9A-Z]*_I|N[S0-9])|(X|nt)sr([0-9])").expect("the pattern is valid"));
+    let mut text = itanium(&raw.contains("sr").then(|| MEMBER.replace_all(raw, "${2}rc${1}${3}"))?)?;
+    while let Some(start) = text.rfind(CAST) {
+        let cast = &text[start..];
+        let mut lists = outermost_lists(cast);
+        let Some(class) = lists.next() else { break };
+        let Some((member, rest)) = cast[class.end..].strip_prefix(">(").and_then(|rest| rest.split_once(')')) else {
+            break;
+        };
+        drop(lists);
+        text = format!("{}{}::{member}{rest}", &text[..start], cast[class].trim_end());
+    }
+    Some(text)
+}
+
+/// gfortran calls a module's procedure `__module_MOD_name`.
+pub(crate) fn fortran(raw: &str) -> Option<String> {
+    let (module, name) = raw.strip_prefix("__")?.split_once("_MOD_")?;
+    let is_lower_case = !module.bytes().any(|byte| byte.is_ascii_uppercase());
+    (is_lower_case && !module.is_empty() && !name.is_empty()).then(|| format!("{module}::{name}"))
+}
+
+fn itanium(raw: &str) -> Option<String> {
+    let symbol = cpp_demangle::Symbol::new(raw).ok()?;
     let mut text = Bounded::default();
     symbol.structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new()).ok().map(|()| text.0)
 }
@@ -79,4 +115,16 @@ pub(crate) fn is_placeholder(name: &str) -> bool {
     let after_kind = name.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());
     let is_jit = after_kind.starts_with(':') && !after_kind.starts_with("::") || name.contains(":/");
     is_address(name) || name.ends_with(PLT_SUFFIX) || matches!(name, "_init" | "_fini") || is_jit
+}
+
+#[test]
+fn the_forms_of_gcc_and_gfortran_are_read() {
+    let relocate =
+        "_ZSt14__relocate_a_1IccENSt9enable_ifIXsrSt24__is_bitwise_relocatableIT_vE5valueEPS2_E4typeES4_S4_S4_RSaIT0_E";
+    assert_eq!(
+        demangle(relocate),
+        "std::enable_if<std::__is_bitwise_relocatable<char, void>::value, char*>::type \
+         std::__relocate_a_1<char, char>(char*, char*, char*, std::allocator<char>&)"
+    );
+    assert_eq!(demangle("__grid_MOD_relax.constprop.0"), "grid::relax.constprop.0");
 }

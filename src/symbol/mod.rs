@@ -23,14 +23,12 @@ pub(crate) use demangle::{PLT_SUFFIX, address_in_name, is_address, is_mangled, i
 pub use label::label;
 pub(crate) use normalize::normalized_name;
 pub use origin::Origin;
-pub(crate) use origin::{DEPENDENCY_FOLDERS, is_shared_library};
-#[cfg(feature = "binaries")]
-pub(crate) use path::clean_path;
-pub(crate) use path::{base_name, normalized_file_name};
+pub(crate) use origin::{DEPENDENCY_FOLDERS, is_built_in_place, is_shared_library};
+pub(crate) use path::{base_name, clean_path, normalized_file_name, without_dots};
 pub use pattern::Pattern;
 pub(crate) use qualified::{bare_name, is_standard_namespace, owner, untemplated};
 pub(crate) use respelling::pair_respellings;
-pub(crate) use role::Role;
+pub(crate) use role::{Role, is_interpreter};
 #[cfg(feature = "pictures")]
 pub(crate) use shorten::shorten;
 #[cfg(feature = "causes")]

@@ -1,7 +1,8 @@
 //! The paths of source files and objects as a profile spells them, which may be another system's way.
 
-#[cfg(feature = "binaries")]
+use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
+
 /// The last component of a path.
 pub(crate) fn base_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
@@ -15,7 +16,6 @@ pub(crate) fn normalized_file_name(path: &str) -> &str {
 }
 
 /// The path without its `.`, and without each `..` that a folder before it cancels.
-#[cfg(feature = "binaries")]
 pub(crate) fn clean_path(path: &str) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in Path::new(path).components() {
@@ -26,4 +26,9 @@ pub(crate) fn clean_path(path: &str) -> PathBuf {
         }
     }
     clean
+}
+
+/// The same as text. An out-of-tree build has its sources at `build/../src`.
+pub(crate) fn without_dots(path: &str) -> Cow<'_, str> {
+    if path.contains("/.") { clean_path(path).to_string_lossy().into_owned().into() } else { path.into() }
 }

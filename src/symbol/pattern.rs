@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use regex::Regex;
 
-use super::demangle;
+use super::{demangle, without_dots};
 
 /// A text that chooses names.
 ///
@@ -43,7 +43,12 @@ impl Pattern {
 
     /// Whether the text matches as a name, or as a path of which any ending counts.
     pub(crate) fn matches_path(&self, path: &str) -> bool {
-        self.matches(path) || path.match_indices('/').any(|(separator, _)| self.matches(&path[separator + 1..]))
+        let matches =
+            |path: &str| self.matches(path) || path.match_indices('/').any(|(at, _)| self.matches(&path[at + 1..]));
+        let (clean, wanted) = (without_dots(path), without_dots(&self.text));
+        // A folder that a path only passes through on its way out again does not hold the file.
+        matches(&clean)
+            || self.text.contains("..") && (matches(path) || clean.contains(wanted.trim_start_matches("../")))
     }
 
     fn matches_as(&self, raw: &str, demangled: &str) -> bool {

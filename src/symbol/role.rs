@@ -27,6 +27,14 @@ const TOOLCHAIN: &str = "cc c++ gcc g++ cpp gfortran clang clang++ as ar ranlib 
 /// An interpreter runs the user's code, wherever it is installed.
 const INTERPRETERS: &str = "python pypy node nodejs deno bun ruby perl php java lua luajit";
 
+/// Whether it is an interpreter, or the shared library that holds one.
+pub(crate) fn is_interpreter(path: &str) -> bool {
+    let name = base_name(path);
+    let name = if name.contains(".so") { name.trim_start_matches("lib") } else { name };
+    let end = name.find(|c: char| c.is_ascii_digit() || c == '.').unwrap_or(name.len());
+    INTERPRETERS.split_ascii_whitespace().any(|known| known == &name[..end])
+}
+
 impl Role {
     pub fn of(path: &str) -> Self {
         let name = base_name(path);
@@ -37,7 +45,7 @@ impl Role {
         let folder = path.strip_suffix(name).unwrap_or_default();
         if path.contains("/pkg/tool/") {
             Self::BuildTool
-        } else if !is_installed || is_among(INTERPRETERS, unversioned) {
+        } else if !is_installed || is_interpreter(path) {
             Self::Program
         } else if is_among(STARTERS, name) {
             Self::Starter

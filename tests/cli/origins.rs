@@ -161,3 +161,28 @@ fn each_line_counts_in_the_package_that_it_was_written_in() {
         [("libc.so.6", 600_000), ("zlib", 50_000), ("std", 4000), ("toml 0.8.2", 300), ("toml 0.5.11", 20), ("app", 7)]
     );
 }
+
+#[test]
+fn an_extension_is_own_code_if_it_was_built_here_and_its_interpreter_is_not() {
+    let packages = "/home/me/app/.venv/lib/python3.12/site-packages";
+    let origin = |object: &str, file: &str, flags: &[&str]| {
+        let extension = format!("ob={packages}/app/_core.so\nfl=/home/me/app/src/core.c\nfn=scan\n1 1\n");
+        let profile = format!("events: Ir\nob={object}\nfl={file}\nfn=f\n1 9\n{extension}");
+        let report = regrind(&["report", "-"]).args(flags).stdin(profile).json();
+        assert_eq!(report["functions"][1]["origin"], "own");
+        report["functions"][0]["origin"].as_str().unwrap().to_owned()
+    };
+    assert_eq!(origin(&format!("{packages}/numpy/_core.so"), "/project/numpy/loops.c", &[]), "library");
+    assert_eq!(origin("/home/me/miniconda3/lib/libopenblas.so.0", "???", &[]), "library");
+    for interpreter in
+        ["/home/me/.pyenv/versions/3.12/lib/libpython3.12.so.1.0", "/opt/conda/bin/python3.12", "/usr/bin/python3.11"]
+    {
+        assert_eq!(origin(interpreter, "/build/Python/ceval.c", &[]), "system", "{interpreter}");
+    }
+    // Only the folder that a path ends up in counts.
+    assert_eq!(origin("/p/app", "/p/vendor/../src/a.c", &[]), "own");
+    assert_eq!(origin("/p/app", "/p/build/../src/a.c", &["--not-own", "/p/build"]), "own");
+    for pattern in ["/p/lib", "lib/*.c", "../lib", "/p/other/../lib"] {
+        assert_eq!(origin("/p/app", "/p/build/../lib/a.c", &["--not-own", pattern]), "library", "{pattern}");
+    }
+}

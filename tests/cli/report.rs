@@ -92,3 +92,23 @@ fn a_table_demangles_and_json_does_not() {
     assert!(report().text().contains("a::work(int)"));
     assert_eq!(report().report().get("_ZN1a4workEi"), (5, 5, 0));
 }
+
+#[test]
+fn rows_stay_in_their_columns_and_look_different() {
+    let name = |kind: &str| format!("void sort<list<{}, {kind}> >(int)", "a_very_long_namespace::Type, ".repeat(9));
+    let rows = [("client", name("Left")), ("server", name("Right")), ("client", "main".into())];
+    let rows = rows
+        .iter()
+        .zip([3, 2, 1])
+        .map(|((folder, name), cost)| format!("fl=/p/{folder}/util.c\nfn={name}\n1 {cost}\n"));
+    let profile = format!("events: Ir\n{}", String::from_iter(rows));
+    for columns in ["0", "100"] {
+        let table = regrind(&["report", "-"]).env("COLUMNS", columns).stdin(&profile).text();
+        let rows = Vec::from_iter(table.lines().skip(3));
+        assert!(
+            rows[0].contains("[Left]") && rows[1].contains("[Right]") && rows[1].ends_with("server/util.c"),
+            "{table}"
+        );
+        assert!(rows.iter().all(|row| row.chars().count() == rows[0].chars().count()), "{table}");
+    }
+}

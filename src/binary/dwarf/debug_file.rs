@@ -96,6 +96,23 @@ impl DebugObject {
         self.object.parse().map_or(0, |file| executable_bytes(&file))
     }
 
+    /// Whether it has more symbols than the dynamic linker needs.
+    pub fn has_symbols(&self) -> bool {
+        [&self.object, self.debug_file()].iter().any(|file| file.parse().is_some_and(|it| it.symbol_table().is_some()))
+    }
+
+    /// Whether it has debug information beyond that of Rust's standard library, which comes without asking.
+    pub fn has_own_debug_info(&self) -> bool {
+        /// The standard library has far less, and reading more would take a while.
+        const SURELY_OWN: u64 = 8 << 20;
+        let has_own_unit = |dwarf: &Dwarf<Bytes>| {
+            let folders = dwarf.units().filter_map(|header| dwarf.unit(header.ok()?).ok()).map(|unit| unit.comp_dir);
+            { folders }
+                .any(|folder| folder.is_none_or(|it| !it.starts_with(b"/rustc/") && !it.starts_with(b"/rust/deps")))
+        };
+        self.debug_bytes() > SURELY_OWN || self.debug_bytes() > 0 && self.with_dwarf(has_own_unit).unwrap_or(true)
+    }
+
     /// Whether it has the forms of DWARF 5 that clang writes, and that valgrind reads only since version 3.20.
     pub fn has_indexed_dwarf(&self) -> bool {
         self.debug_file().parse().is_some_and(|file| file.section_by_name(".debug_str_offsets").is_some())

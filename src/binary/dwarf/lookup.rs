@@ -63,8 +63,10 @@ pub(crate) struct Binaries {
 
 impl InlineLookup for Binaries {
     fn interest(&self, object: &str) -> Interest {
-        // A rule may make any library the user's own, by one of its source files.
-        let may_be_own = self.rules.of_object(object) == Origin::Own || !self.rules.own.is_empty();
+        // A Python extension may be the user's own by one of its source files, and so may any library under a rule.
+        let may_be_own = self.rules.of_object(object) == Origin::Own
+            || !self.rules.own.is_empty()
+            || object.contains("/site-packages/");
         match object {
             NO_OBJECT => Interest::Incidental,
             _ if self.is_asked => Interest::Wanted,

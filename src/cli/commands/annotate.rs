@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use crate::binary::{Architecture, FunctionParts};
 use crate::graph::FileCosts;
 use crate::model::{Cost, Detail};
@@ -14,7 +12,7 @@ use crate::cli::matching::{Matched, Matching};
 use crate::cli::messages;
 use crate::cli::select::{EventNeeds, InlineNeeds, Needs};
 use crate::cli::source::Source;
-use crate::cli::source_folders::{SourceFolders, warn_of_newer};
+use crate::cli::source_folders::{SourceFolders, warn_of_changes};
 use crate::cli::weighting::Weighting;
 
 /// Show the cost of each source line, or with --binary of each instruction
@@ -81,9 +79,9 @@ impl Annotate {
         }
         let wanted = scoped.focused(|function| places.includes_object(function.object), &self.focus)?;
         let costs @ (files, _) = &FileCosts::of(profile, &wanted, |file| places.includes_file(file), self.rows());
-        let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name)));
+        let found = Vec::from_iter(files.iter().map(|file| sources.find(file.name, profile)));
         self.destination.refuse_replacing(found.iter().flatten().map(|source| source.path.as_path()))?;
-        warn_of_newer(found.iter().flatten().map(|source| source.path.as_path()), profile);
+        warn_of_changes(found.iter().flatten(), profile);
         // The C library often has lines though the program has none, so the greater part of the cost decides.
         let without_lines: Cost = files.iter().filter_map(|file| Some(file.lines.get(&0)?.own)).sum();
         let is_mostly_without = 2 * without_lines > files.iter().map(|file| file.own).sum();
@@ -114,10 +112,9 @@ impl Annotate {
         ensure!(!bodies.is_empty(), "no function that matches --focus is in {}", binary.path().display());
         let mut disassembly =
             Disassembly::new((profile, binary, execution, addresses), bodies, self.rows(), self.context);
-        let mut paths = Vec::new();
-        disassembly.add_sources(sources, |source| paths.push(source.path.clone()));
-        warn_of_newer(paths.iter().map(PathBuf::as_path), profile);
-        self.destination.refuse_replacing(paths.iter().map(PathBuf::as_path))?;
+        let found = disassembly.add_sources(sources, profile);
+        warn_of_changes(&found, profile);
+        self.destination.refuse_replacing(found.iter().map(|source| source.path.as_path()))?;
         self.write(&disassembly)
     }
 

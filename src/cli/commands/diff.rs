@@ -14,7 +14,7 @@ use clap::{Args, ValueEnum};
 use super::report::SortBy;
 use crate::cli::destination::{Destination, Limit, RowFormat};
 use crate::cli::select::{InlineNeeds, Needs, Select};
-use crate::cli::source_folders::SourceFolders;
+use crate::cli::source_folders::{SourceFolders, warn_of_changes};
 use crate::cli::{REJECTED, is_closed_pipe, messages, page, source};
 
 /// Name the lines that made a program slower or faster, and fail if it grew too much
@@ -185,14 +185,9 @@ impl Diff {
         let mut focused = Vec::new();
         for change in changes.into_iter().take(self.limit.rows(RowFormat::Table).unwrap_or(usize::MAX)) {
             let file = change.file.as_deref().unwrap_or_default();
-            let mut source = self.sources.get().find(file);
+            let source = self.sources.get().find(file, profiles.new);
             self.destination.refuse_replacing(source.iter().map(|source| source.path.as_path()))?;
-            if let Some(other) = source.take_if(|source| !profiles.new.may_be_source(file, &source.text)) {
-                messages::warning(&format!(
-                    "{} has changed since the new run, so it is not shown",
-                    other.path.display()
-                ));
-            }
+            warn_of_changes(&source, profiles.new);
             focused.push(Focused { change, source: source.map(|source| source.text) });
         }
         Ok(focused)
@@ -204,6 +199,7 @@ impl Diff {
         let contents =
             Contents { run: &(&comparison.sides.new.run).into(), variants, project, baseline: Some(baseline) };
         let page = Draft::new(&contents).finish(&Err(NoCode::Comparison));
+        warn_of_changes(page.sources.iter().map(|embedded| &embedded.source), &comparison.sides.new.run.total);
         match self.destination.output {
             None if std::io::stdout().is_terminal() => page::open(&page),
             _ => page::write(&page, &self.destination),

@@ -85,12 +85,7 @@ impl Record {
             record::finish(&options, scratch.as_ref(), first_file.as_ref(), &shield)?;
             return Ok(ExitCode::SUCCESS);
         }
-        if options.is_costly() {
-            messages::warning(
-                "whole stacks of so large a program can take minutes and gigabytes; \
-                 without --for stacks, record keeps the nearest callers in a fraction of that",
-            );
-        }
+        options.advice().iter().for_each(|advice| messages::warning(advice));
         let recording = record::record(&options, Some(&shield), |_| Ok(()))?;
         report(&recording, &options);
         if let Some(daemons) = &recording.daemons {

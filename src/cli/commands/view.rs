@@ -7,7 +7,7 @@ use clap::Args;
 use crate::cli::destination::Destination;
 use crate::cli::select::Binaries;
 use crate::cli::source::Source;
-use crate::cli::source_folders::{SourceFolders, warn_of_newer};
+use crate::cli::source_folders::{SourceFolders, warn_of_changes};
 use crate::cli::{messages, page};
 
 /// Browse functions, flamegraph, callers, source and instructions in one HTML file
@@ -58,10 +58,7 @@ impl View {
             Err(_) => {}
         }
         let page = draft.finish(&code);
-        // The notes of a recording tell exactly which files changed, and the page has checked those.
-        if !run.total.parts().iter().any(|part| part.has_notes) {
-            warn_of_newer(page.sources.iter().map(|source| source.path.as_path()), &run.total);
-        }
+        warn_of_changes(page.sources.iter().map(|embedded| &embedded.source), &run.total);
         match self.destination.output {
             Some(_) => page::write(&page, &self.destination),
             None => page::open(&page),

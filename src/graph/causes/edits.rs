@@ -38,6 +38,17 @@ fn differences<T: Ord + std::hash::Hash>(items: Pair<&[T]>) -> Vec<Pair<Range<us
     changed.map(|operation| Pair { old: moved(operation.old_range()), new: moved(operation.new_range()) }).collect()
 }
 
+/// For each old line, its place among the new ones, from 0, unless it was edited or removed.
+pub(crate) fn unchanged_lines(digests: Pair<&[u16]>) -> Vec<Option<usize>> {
+    let (mut places, mut next) = (Vec::new(), 0);
+    for changed in differences(digests).into_iter().chain([digests.map(|lines| lines.len()..lines.len())]) {
+        places.extend((next..changed.new.start).map(Some));
+        places.resize(changed.old.end, None);
+        next = changed.new.end;
+    }
+    places
+}
+
 impl LineMap {
     /// Compares the hash of each line.
     pub fn of_digests(digests: Pair<&[u16]>) -> Self {

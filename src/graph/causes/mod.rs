@@ -10,6 +10,8 @@ mod focus;
 mod reason;
 mod source_graph;
 
+pub(crate) use edits::unchanged_lines;
+
 use std::borrow::Cow;
 
 use attribution::{Attribution, Blame};

@@ -100,11 +100,12 @@ impl<'a> Disassembly<'a> {
         Self { event, total: profile.totals()[0], functions, omitted, texts: HashMap::default() }
     }
 
-    /// Has the text show each source line above its instructions. `found` learns of each file that is read.
-    pub fn add_sources(&mut self, sources: &Sources, mut found: impl FnMut(&super::Source)) {
+    /// Has the text show each source line above its instructions. Returns the files that were read.
+    pub fn add_sources(&mut self, sources: &Sources, profile: &Profile) -> Vec<super::Source> {
+        let mut found = Vec::new();
         for file in self.functions.iter().flat_map(|function| &function.instructions).filter_map(|line| line.file) {
             self.texts.entry(file).or_insert_with(|| {
-                let source = sources.find(file).inspect(&mut found);
+                let source = sources.find(file, profile).inspect(|source| found.push(source.clone()));
                 source
                     .iter()
                     .flat_map(|source| source.text.lines())
@@ -112,6 +113,7 @@ impl<'a> Disassembly<'a> {
                     .collect()
             });
         }
+        found
     }
 }
 

@@ -139,7 +139,18 @@ impl Annotation for Listing<'_> {
         for file in &self.files {
             let (name, share) = (printable(file.path.as_deref().unwrap_or(file.file)), column.share(file.own));
             let missing = if file.path.is_none() && file.file != "???" { " (source not found)" } else { "" };
-            writeln!(out, "\n{HEADING}{name}{HEADING:#}{missing}: {} ({share:.1}%)", grouped(file.own))?;
+            write!(out, "\n{HEADING}{name}{HEADING:#}{missing}: {} ({share:.1}%) in its own code", grouped(file.own))?;
+            // Calls may lead back into the file, so its lines cannot be added up.
+            match file
+                .lines
+                .iter()
+                .map(|line| line.own + line.called + line.inlined)
+                .max()
+                .filter(|&most| most > file.own)
+            {
+                Some(most) => writeln!(out, "; {:.1}% under its costliest line", column.share(most.min(self.total)))?,
+                None => writeln!(out)?,
+            }
             let has_inlined = file.lines.iter().any(|line| !line.inlined_calls.is_empty());
             let titles = if has_inlined { &["self", "calls", "inlined"][..] } else { &["self", "calls"] };
             let figures = titles.len() * (width + 1) + other_titles.chars().count();

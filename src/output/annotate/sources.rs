@@ -2,6 +2,10 @@
 
 use std::path::{Component, PathBuf};
 
+use crate::graph::{Pair, unchanged_lines};
+use crate::model::SourceDigest;
+use crate::profile::Profile;
+
 /// Where to look.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
@@ -16,14 +20,32 @@ pub struct Sources {
 pub struct Source {
     /// Where it is.
     pub path: PathBuf,
-    /// What it holds.
+    /// The path by which the profile knows it.
+    pub recorded: String,
+    /// What it holds, with each line where it was in the run. A line that has been edited since is empty.
     pub text: String,
+    /// Whether it differs from the recording's digest.
+    pub has_changed: bool,
+}
+
+impl Source {
+    /// Reads the file at `path`, which the profile knows as `recorded`.
+    pub fn read(path: PathBuf, recorded: &str, profile: &Profile) -> Option<Self> {
+        let text = crate::text::read(&path).ok()?;
+        let Some(digest) = profile.digest_of(recorded).filter(|_| !profile.may_be_source(recorded, &text)) else {
+            return Some(Self { path, recorded: recorded.into(), text, has_changed: false });
+        };
+        let lines = Vec::from_iter(text.lines());
+        let places = unchanged_lines(Pair { old: &digest.lines, new: &SourceDigest::of(recorded, &text).lines });
+        let text = places.into_iter().flat_map(|place| [place.map_or("", |place| lines[place]), "\n"]).collect();
+        Some(Self { path, recorded: recorded.into(), text, has_changed: true })
+    }
 }
 
 impl Sources {
     /// Reads the first regular file that `recorded` may stand for.
-    pub fn find(&self, recorded: &str) -> Option<Source> {
-        self.candidates(recorded).find_map(|path| Some(Source { text: crate::text::read(&path).ok()?, path }))
+    pub fn find(&self, recorded: &str, profile: &Profile) -> Option<Source> {
+        self.candidates(recorded).find_map(|path| Source::read(path, recorded, profile))
     }
 
     /// The regular files that `recorded` may stand for, the likeliest first.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::output::annotate::{Source, Sources};
-use crate::profile::OriginRules;
+use crate::profile::{OriginRules, Profile};
 use crate::symbol::Origin;
 
 /// A project also holds keys and settings, so only the files of a programming language count as source.
@@ -42,10 +42,9 @@ impl Project {
     }
 
     /// Reads the source file that a `recorded` path stands for, if that is in the project once links are followed.
-    pub(super) fn find(&self, recorded: &str) -> Option<Source> {
+    pub(super) fn find(&self, recorded: &str, profile: &Profile) -> Option<Source> {
         let real = self.sources.candidates(recorded).filter_map(|path| path.canonicalize().ok());
-        real.filter(|path| self.holds(path))
-            .find_map(|path| Some(Source { text: crate::text::read(&path).ok()?, path }))
+        real.filter(|path| self.holds(path)).find_map(|path| Source::read(path, recorded, profile))
     }
 
     fn holds(&self, path: &Path) -> bool {

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -11,7 +10,7 @@ use super::catalog::shortened;
 use super::project::{Project, is_source};
 use super::view::View;
 use crate::model::{Cost, NameId};
-use crate::output::annotate::with_context;
+use crate::output::annotate::{Source, with_context};
 use crate::profile::{FunctionId, Origins, Profile};
 use crate::symbol::Origin;
 
@@ -25,12 +24,10 @@ const COMPRESSION: usize = 3;
 /// A file that some of the page's text is from.
 #[derive(Clone, Debug)]
 pub struct EmbeddedSource {
-    /// Where it was found.
-    pub path: PathBuf,
+    /// The file.
+    pub source: Source,
     /// How many of its lines the page holds.
     pub lines: usize,
-    /// Whether it has changed since the run was recorded.
-    pub is_stale: bool,
 }
 
 /// What the page holds of one of the user's own files.
@@ -69,7 +66,7 @@ impl Excerpts {
         let (mut excerpts, mut room) = (Self::default(), bytes * COMPRESSION);
         for (file, numbers) in own_lines(profile, views) {
             let recorded = profile.name(file);
-            let excerpt = match project.map(|project| project.find(recorded)) {
+            let excerpt = match project.map(|project| project.find(recorded, profile)) {
                 None => Excerpt::Withheld,
                 Some(None) => {
                     excerpts.missing += usize::from(is_source(recorded.as_ref()));
@@ -82,13 +79,9 @@ impl Excerpts {
                         None => Excerpt::NoRoom,
                         Some(rest) => {
                             room = rest;
-                            let is_stale = !profile.may_be_source(recorded, &source.text);
-                            excerpts.embedded.push(EmbeddedSource {
-                                path: source.path,
-                                lines: lines().count(),
-                                is_stale,
-                            });
-                            Excerpt::Embedded { stale: is_stale, stretches }
+                            let stale = source.has_changed;
+                            excerpts.embedded.push(EmbeddedSource { lines: lines().count(), source });
+                            Excerpt::Embedded { stale, stretches }
                         }
                     }
                 }

@@ -13,9 +13,10 @@ pub use rules::OriginRules;
 
 use super::{Function, FunctionId, PartKind, Profile};
 use crate::model::NameId;
-use crate::symbol::demangle::{is_rust, readable_rust};
+use crate::symbol::demangle::{fortran, is_rust, readable_rust};
 use crate::symbol::{
-    Origin, Role, base_name, is_address, is_shared_library, is_standard_namespace, normalized_file_name, owner,
+    Origin, Role, base_name, is_address, is_built_in_place, is_interpreter, is_shared_library, is_standard_namespace,
+    normalized_file_name, owner,
 };
 
 /// The crates and namespaces of benchmark and test frameworks, by the start of their name.
@@ -53,13 +54,14 @@ pub struct Origins<'a> {
     /// The user's own crate that has functions in each file.
     own_crates: OnceCell<HashMap<NameId, String>>,
     packages: OnceCell<HashMap<String, Package>>,
+    extensions: OnceCell<HashSet<NameId>>,
 }
 
 impl<'a> Origins<'a> {
     /// Obeys the [rules](super::Selection::origin_rules) that the profile was read with.
     pub fn new(profile: &'a Profile) -> Self {
-        let (files, objects, top_rank, crates, own_crates, packages) = Default::default();
-        Self { profile, files, objects, top_rank, crates, own_crates, packages }
+        let (files, objects, top_rank, crates, own_crates, packages, extensions) = Default::default();
+        Self { profile, files, objects, top_rank, crates, own_crates, packages, extensions }
     }
 
     /// Whose code a function is.
@@ -157,15 +159,40 @@ impl<'a> Origins<'a> {
         *self.objects.borrow_mut().entry(object).or_insert_with(|| self.judge_object(object))
     }
 
-    /// A shell or a tool is the user's own only if it is all that ran.
+    /// A shell, a tool or an installed interpreter is the user's own only if it is all that ran.
     fn judge_object(&self, object: NameId) -> Origin {
-        let path = self.profile.name(object);
-        let top_rank = || self.profile.executables().map(|path| Role::of(path).rank()).max().unwrap_or(0);
-        match Role::of(path) {
-            Role::Program => Origin::of_object(path),
-            role if role.rank() < *self.top_rank.get_or_init(top_rank) => Origin::System,
-            _ => Origin::of_object(path),
+        let (profile, path) = (self.profile, self.profile.name(object));
+        let top_rank = || profile.executables().map(|path| Role::of(path).rank()).max().unwrap_or(0);
+        let role = Role::of(path);
+        match Origin::of_object(path) {
+            _ if role != Role::Program && role.rank() < *self.top_rank.get_or_init(top_rank) => Origin::System,
+            Origin::Library if self.extensions().contains(&object) => Origin::Own,
+            _ if is_interpreter(path)
+                && (path.contains("/bin/") || path.contains("/lib/"))
+                && self.has_own_library() =>
+            {
+                Origin::System
+            }
+            origin => origin,
         }
+    }
+
+    /// The Python extensions that were built from the user's sources.
+    fn extensions(&self) -> &HashSet<NameId> {
+        self.extensions.get_or_init(|| {
+            let places = HashSet::from_iter(self.profile.functions().map(|(_, it)| (it.object, it.file)));
+            let is_own = |&(object, file): &(NameId, NameId)| {
+                is_built_in_place(self.profile.name(object), self.profile.name(file))
+            };
+            places.into_iter().filter(is_own).map(|(object, _)| object).collect()
+        })
+    }
+
+    fn has_own_library(&self) -> bool {
+        let objects = HashSet::from_iter(self.profile.functions().map(|(_, it)| it.object));
+        let mut libraries =
+            objects.into_iter().map(|object| self.profile.name(object)).filter(|it| is_shared_library(it));
+        !self.extensions().is_empty() || libraries.any(|it| !is_interpreter(it) && Origin::of_object(it) == Origin::Own)
     }
 
     fn judge(&self, function: &Function) -> Origin {
@@ -288,7 +315,10 @@ fn is_header(path: &str) -> bool {
 /// Whether the toolchain provides the function. C reserves the names that start with an underscore for it.
 fn is_runtime(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name);
-    let is_reserved = name.starts_with('_') && !crate::symbol::is_mangled(name) && !name.starts_with("__codspeed");
+    let is_reserved = name.starts_with('_')
+        && !crate::symbol::is_mangled(name)
+        && !name.starts_with("__codspeed")
+        && fortran(name).is_none();
     let is_allocator = ["operator new", "operator delete", "_Zn", "_Zd"].iter().any(|start| name.starts_with(start));
     is_reserved
         || is_allocator

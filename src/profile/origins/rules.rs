@@ -1,7 +1,7 @@
 //! Whose a path is, with the user's corrections. This serves where there is no profile yet.
 
 use super::Package;
-use crate::symbol::{Origin, Pattern};
+use crate::symbol::{Origin, Pattern, is_built_in_place};
 
 /// What the user knows better. A pattern is tried on a function's name, its source file and its object.
 #[derive(Clone, Debug, Default)]
@@ -31,10 +31,11 @@ impl OriginRules {
         self.overruled([path]).unwrap_or(Origin::of_object(path))
     }
 
-    /// Whether an object is the user's own, or a rule makes one of its source files so.
+    /// Whether an object is the user's own, by its path or by one of its source files.
     pub(crate) fn has_own_code<'a>(&self, object: &str, files: impl IntoIterator<Item = &'a String>) -> bool {
-        self.of_object(object) == Origin::Own
-            || files.into_iter().any(|file| self.overruled([&**file]) == Some(Origin::Own))
+        let is_own =
+            |file: &String| self.overruled([&**file]).map_or(is_built_in_place(object, file), |it| it == Origin::Own);
+        self.of_object(object) == Origin::Own || files.into_iter().any(is_own)
     }
 
     /// Whether a source file is the user's own, or is a copy without a version that they may well work on.

@@ -18,7 +18,10 @@ pub(super) fn simulate(trial: &Trial, cache: &str) -> Result<u64> {
     let out_file = format!("--cachegrind-out-file={}/%p", folder.to_string_lossy().replace('%', "%%"));
     // The other caches are named too, since cachegrind cannot simulate those of every processor.
     let caches = ["--cache-sim=yes", cache, "--D1=32768,8,64", "--LL=1048576,16,64"];
-    let valgrind = [&["valgrind", "--tool=cachegrind", "--trace-children=yes", &out_file][..], &caches].concat();
+    // The user's configuration may hold flags that only callgrind knows.
+    let valgrind =
+        [&["valgrind", "--command-line-only=yes", "--tool=cachegrind", "--trace-children=yes", &out_file][..], &caches]
+            .concat();
     for workload in &trial.workloads {
         let status = crate::runner::status(&mut trial.command(&valgrind, workload)?).context("cannot run valgrind")?;
         ensure!(status.code().is_some(), "cachegrind ended with {status}");

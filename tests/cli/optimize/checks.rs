@@ -60,3 +60,10 @@ fn a_signal_leaves_the_builds_binary_in_place() {
     assert_eq!(run.into_command().output().unwrap().status.code(), None);
     scratch.shell("cmp app expected && ls -A | cmp - files && rmdir tmp");
 }
+
+#[test]
+fn callgrinds_flags_in_the_environment_do_not_stop_the_simulation() {
+    let Some(scratch) = project("", &[]) else { return };
+    let output = with_make(&scratch, "", &[]).env("VALGRIND_OPTS", "--dump-line=yes --separate-recs=3").succeeds();
+    assert!(!output.stderr.contains("cannot measure iTLB"), "{}", output.stderr);
+}

@@ -200,7 +200,8 @@ fn what_changed_since_the_build_or_during_the_run_is_left_out() {
     let Some(scratch) = workshop(&[]) else { return };
     scratch.shell("gcc -O2 -g app.c -o app; touch -d '1 hour ago' app");
     scratch.regrind("record -o run.out -- ./app").succeeds();
-    assert!(scratch.read("run.out").contains("#@object") && !scratch.read("run.out").contains("#@source"));
+    assert_eq!(read(&scratch, Selection::default()).source_digest(&scratch.path("app.c")), None);
+    scratch.regrind("annotate run.out").succeeds().says(&["app.c was newer than its binary"]);
 
     scratch.write("late.c", C.replace("{ return work", r#"{ usleep(50000); rename("next", "app"); return work"#));
     scratch.shell("gcc -O2 -g -include unistd.h late.c -o app; gcc -O2 -g app.c -o next; touch -d '1 hour' next");

@@ -1,5 +1,6 @@
 //! `record`, on the real valgrind.
 
+mod advice;
 mod failures;
 mod inlining;
 mod names;

@@ -88,9 +88,10 @@ fn the_children_of_a_failed_run_stay_apart_from_the_good_profile() {
     let Some(scratch) = Scratch::workshop(&[]) else { return };
     record(&scratch, "-o p", ":").succeeds();
     for _ in 0..2 {
-        record(&scratch, "-o p", "/bin/true; exit 3").exits(3);
-        assert_eq!(files(&scratch).replace(char::is_numeric, ""), "p p.failed p.failed.pid\n");
+        record(&scratch, "-o p", "/bin/true; exit 3").exits(3).says(&["no earlier profile was replaced"]);
     }
+    let names = "p p.failed p.failed.pid p.failed2 p.failed2.pid";
+    assert_eq!(scratch.shell("LC_ALL=C ls -d p* | sed 's/pid.*/pid/' | xargs").trim(), names);
 }
 
 #[test]

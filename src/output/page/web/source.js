@@ -218,7 +218,7 @@ function sourceRow(item, { total }, hasInlined) {
 /** @param {number} path */
 function fileHeading(path) {
   const excerpt = excerpts[path];
-  const stale = "changed after the recording, so its lines may have moved";
+  const stale = "changed after the recording; its lines keep their old numbers, and edited ones are blank";
   const remark = excerpt?.state === "embedded" ? excerpt.stale && stale : WHY_NO_TEXT[excerpt?.state ?? "foreign"];
   return element(
     "div",
