@@ -35,7 +35,9 @@ pub(super) fn check_build(file: &DebugObject, object: &str, footprint: &Footprin
     let claim = |&(file, line)| Claim { file: base_name(&ran.files[&file]), line, is_confirmed: false };
     let mut claims = BTreeMap::from_iter(with_lines.map(|(&address, source)| (address, claim(source))));
     if claims.is_empty() {
-        return check_branches(file, ran.branches.iter()).unwrap_or(BuildCheck::Unknown);
+        // After a late start, valgrind makes up the calls that were under way, one byte before they return to.
+        let branches = ran.branches.iter().filter(|(site, _)| !ran.instructions.contains_key(&site.wrapping_add(1)));
+        return check_branches(file, branches).unwrap_or(BuildCheck::Unknown);
     }
     let mut files = HashSet::default();
     file.with_dwarf(|dwarf| Units::new(dwarf).iter().for_each(|unit| confirm(unit, &mut claims, &mut files)));

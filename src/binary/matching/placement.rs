@@ -81,9 +81,14 @@ pub(super) fn place(
     if located != records.map(|(index, _)| measurements.own.row(index)[0]).sum() {
         return Err(Unplaced::Partial);
     }
+    addresses.sort_and_sum();
     for row in measurements.call_sites.rows() {
         let (site, count) = (row.key.site, row.count);
         let (from, to) = (locate(site.record, site.address), locate(row.key.callee, row.key.target));
+        if from.is_some_and(|from| is_made_up(&addresses, from)) {
+            to.map_or(Ok(()), |to| charge(row.key.callee, to, 0))?;
+            continue;
+        }
         from.map_or(Ok(()), |from| charge(site.record, from, 0))?;
         to.map_or(Ok(()), |to| charge(row.key.callee, to, 0))?;
         match (from, to) {
@@ -113,6 +118,13 @@ pub(super) fn place(
         return Err(Unplaced::OtherBuild);
     }
     Ok(Placement { addresses, costs })
+}
+
+/// Whether valgrind has made a call up. When a function returns that was called before a late start, it supposes a
+/// call one byte before the return address, where no instruction begins.
+fn is_made_up(addresses: &Addresses, site: u64) -> bool {
+    let ran = |address: u64| !addresses.instructions_in(address..address.saturating_add(1)).is_empty();
+    !ran(site) && ran(site.saturating_add(1))
 }
 
 /// Each function of the binary that calls a library's `vfork`, and the addresses of that in the library.
