@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::ErrorKind;
+use super::corrections::LineFiles;
 use super::dialect::Producer;
 use super::events::{Measure, within_limit};
+use super::footprint::SeenLine;
 use super::grammar::Key;
 use super::inlining::Inlining;
 use super::lookup::AddressWatch;
@@ -66,7 +68,9 @@ pub(super) struct BodyDecoder {
     detail: Detail,
     inline_frames: bool,
     /// Present if inlined functions are wanted, and known by their addresses.
-    pub inlining: Option<Inlining>,
+    inlining: Option<Inlining>,
+    /// Present if lines are wanted, and some are known to be of another file.
+    line_files: Option<LineFiles>,
     /// Present if the addresses that ran are wanted.
     pub watch: Option<AddressWatch>,
     /// The lines that wait for their inlined functions, and the costs of one after the other.
@@ -99,10 +103,22 @@ impl BodyDecoder {
             detail,
             inline_frames,
             inlining: None,
+            line_files: None,
             watch: None,
             waiting: Default::default(),
             at,
         }
+    }
+
+    /// Takes what the binaries say about the addresses, as far as it is wanted. Returns whether any of it is.
+    pub fn use_debug_info(&mut self, info: Arc<DebugInfo>, names: &mut NameTables) -> bool {
+        if self.detail != Detail::Functions {
+            self.line_files = LineFiles::new(&info, &mut names.interner.names);
+        }
+        if self.inline_frames {
+            self.inlining = Inlining::new(info, names);
+        }
+        self.line_files.is_some() || self.inlining.is_some()
     }
 
     pub fn awaits_call_cost(&self) -> bool {
@@ -242,11 +258,11 @@ impl BodyDecoder {
     /// Shows a line to the watch, and keeps it if it has to wait.
     fn holds_back(&mut self, line: CostLine, costs: &[Cost], names: &NameTables) -> bool {
         let callee_object = match line.awaited {
-            Some(Awaited::Call { callee, .. }) => Some(self.part.object_of(callee)),
+            Some(Awaited::Call { callee, .. }) => Some(self.part.function_of(callee).object),
             _ => None,
         };
-        let waits =
-            self.watch.as_mut().is_some_and(|watch| watch.see(&line, costs, callee_object, &names.interner.names));
+        let seen = SeenLine { line: &line, function: self.part.function_of(line.host), costs, callee_object };
+        let waits = self.watch.as_mut().is_some_and(|watch| watch.see(seen, &names.interner.names));
         if waits {
             self.waiting.0.push(line);
             self.waiting.1.extend_from_slice(costs);
@@ -258,7 +274,9 @@ impl BodyDecoder {
     pub fn book_waiting(&mut self, info: Option<Arc<DebugInfo>>, names: &mut NameTables) {
         let (lines, costs) = std::mem::take(&mut self.waiting);
         if let Some(width) = costs.len().checked_div(lines.len()) {
-            self.inlining = info.and_then(|info| Inlining::new(info, names));
+            if let Some(info) = info {
+                self.use_debug_info(info, names);
+            }
             for (place, line) in lines.into_iter().enumerate() {
                 self.book(line, &costs[place * width..][..width], names);
             }
@@ -284,11 +302,12 @@ impl BodyDecoder {
 
     /// Books a cost line under its line or instruction.
     fn place(&mut self, record: RecordId, line: CostLine, costs: &[Cost], names: &NameTables) {
-        let CostLine { file, address, line, awaited, .. } = line;
+        let CostLine { object, file, address, line, awaited, .. } = line;
         let by_address = self.detail == Detail::Instructions && address != 0;
         if matches!(awaited, Some(Awaited::Jump { .. })) && !by_address {
             return;
         }
+        let file = self.line_files.as_ref().and_then(|files| files.file_at(object, address)).unwrap_or(file);
         let mut booked = |record| match self.detail {
             Detail::Lines => self.part.stand_in(record, &names.raw_names, &names.interner.names),
             _ => record,

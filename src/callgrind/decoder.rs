@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::body::BodyDecoder;
 use super::chunks::Chunk;
+use super::corrections::refile_functions;
 use super::dialect::{PartEnding, Producer};
 use super::events::Measure;
-use super::footprint::FootprintBuilder;
-use super::inlining::Inlining;
+use super::footprint::Footprint;
 use super::lookup::{AddressWatch, Interest};
 use super::name_tables::NameTables;
-use super::notes::{self, BadNote, NoteReader, Notes};
+use super::notes::{self, BadNote, NoteReader, Notes, WantedNotes};
 use super::part::{PartBuilder, Records};
 use super::scan::{BodyItem, Fault, LineShape, Scanned, ScannedLine};
 use super::{Dump, Error, ErrorKind, Events, Header, Request, Sink, grammar, limits};
@@ -122,7 +122,7 @@ impl<S: Sink> Decoder<S> {
             return Err(Error { file, line: None, kind: ErrorKind::Empty });
         }
         let Some(lookup) = self.request.lookup.clone().filter(|_| !self.waiting.is_empty()) else { return Ok(()) };
-        let footprint = self.watch.take().unwrap_or_default().footprint.finish(&self.names.interner.names);
+        let footprint = self.watch.take().unwrap_or_default().footprint.finish(&mut self.names);
         let (info, warnings) = lookup.look_up(&footprint);
         warnings.into_iter().for_each(|warning| self.sink.warn(warning));
         let info = Arc::new(info);
@@ -138,8 +138,10 @@ impl<S: Sink> Decoder<S> {
     }
 
     /// The names of all that was read, and the footprint if the request asked for one.
-    pub fn into_tables(self) -> (Interner, FootprintBuilder) {
-        (self.names.interner, self.watch.unwrap_or_default().footprint)
+    pub fn into_tables(mut self) -> (Interner, Footprint) {
+        let watch = self.watch.filter(|_| self.request.collects_footprint).unwrap_or_default();
+        let footprint = watch.footprint.finish(&mut self.names);
+        (self.names.interner, footprint)
     }
 
     fn lines(&mut self, chunk: &Chunk) -> Result<(), ErrorKind> {
@@ -254,32 +256,35 @@ impl<S: Sink> Decoder<S> {
         let notes = self.file.debug_info.as_ref().map(|(_, info)| info.clone());
         let looks_up =
             finds_inlined && notes.is_none() && self.request.lookup.is_some() && self.header.is_from_callgrind();
-        let inlining = notes.filter(|_| finds_inlined).and_then(|info| Inlining::new(info, &mut self.names));
-        let watch = self.watch.take_if(|_| looks_up || self.request.collects_footprint);
+        let (width, unneeded) = (measure.width as u16, (events.len() - measure.width) as u16);
+        let part = PartBuilder::new(measure.events.len(), *producer, take(&mut self.reused_records));
+        let mut body = BodyDecoder::new(part, measure, *producer, self.request.detail, self.request.inline_frames);
+        let notes = notes.filter(|_| column("instr").is_some());
+        let uses_addresses = notes.is_some_and(|info| body.use_debug_info(info, &mut self.names));
+        body.watch = self.watch.take_if(|_| looks_up || self.request.collects_footprint);
         // Inlined functions are found by address, so the positions are needed even where lines are not.
-        let least_detail = match (&watch, &inlining) {
+        let least_detail = match (&body.watch, uses_addresses) {
             (Some(_), _) => Detail::Instructions,
-            (None, Some(_)) => Detail::Lines,
-            (None, None) => Detail::Functions,
+            (None, true) => Detail::Lines,
+            (None, false) => Detail::Functions,
         };
         self.shape = LineShape {
             detail: self.request.detail.max(least_detail),
             positions: positions.len().max(1) as u8,
             address_column: column("instr"),
             line_column: if positions.is_empty() { Some(0) } else { column("line") },
-            width: measure.width as u16,
-            unneeded: (events.len() - measure.width) as u16,
+            width,
+            unneeded,
         };
-        let part = PartBuilder::new(measure.events.len(), *producer, take(&mut self.reused_records));
-        let mut body = BodyDecoder::new(part, measure, *producer, self.request.detail, self.request.inline_frames);
-        (body.inlining, body.watch) = (inlining, watch);
         self.body = Some(body);
         self.file.part_is_open = true;
         Ok(())
     }
 
     fn note_line(&mut self, note: &[u8]) -> Result<(), ErrorKind> {
-        match self.file.notes.line(&String::from_utf8_lossy(note), self.request.inline_frames) {
+        let Request { inline_frames, detail, .. } = self.request;
+        let wanted = WantedNotes { inline_frames, lines: detail != Detail::Functions };
+        match self.file.notes.line(&String::from_utf8_lossy(note), wanted) {
             Ok(Some(warning)) => self.file.warn(&mut self.sink, self.file.line, || warning),
             Ok(None) => {}
             Err(BadNote) => return Err(ErrorKind::Syntax { expected: "a recording's note", found: excerpt(note) }),
@@ -411,13 +416,16 @@ impl<S: Sink> Decoder<S> {
     /// Completes a part for the sink. `looked_up` is for the lines that have waited.
     fn hand_on(&mut self, part: EndedPart, looked_up: Option<Arc<DebugInfo>>) -> Result<(), ErrorKind> {
         let EndedPart { mut body, mut dump } = part;
-        body.book_waiting(looked_up, &mut self.names);
+        body.book_waiting(looked_up.clone(), &mut self.names);
         let NameTables { raw_names, interner, .. } = &mut self.names;
         let (mut part, records) = body.part.finish(dump.header.producer, self.request.detail, raw_names, interner);
         self.reused_records = records;
         // In a file that is cut off, the missing blocks would have had calls of their own.
         if !dump.truncated {
             add(&mut dump.totals, &part.charge_callees_without_block(self.request.detail));
+        }
+        if let Some(info) = dump.debug_info.as_ref().or(looked_up.as_ref()) {
+            refile_functions(&mut part.entries, info, &mut interner.names);
         }
         dump.is_empty &= dump.totals.iter().all(|&total| total == 0);
         dump.levels_are_certain |= part.is_tree;

@@ -8,15 +8,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Footprint;
-use super::body::CostLine;
-use super::footprint::FootprintBuilder;
-use crate::model::{Cost, DebugInfo, NameId, Names};
+use super::footprint::{FootprintBuilder, SeenLine};
+use crate::model::{DebugInfo, NameId, Names};
 
 /// Something that knows the binaries.
 pub(crate) trait InlineLookup {
     /// How likely it is to know the inlined functions of the object at this path.
     fn interest(&self, object: &str) -> Interest;
-    /// The inlined functions of the code that ran, and warnings.
+    /// The inlined functions and the source files of the code that ran, and warnings.
     fn look_up(&self, footprint: &Footprint) -> (DebugInfo, Vec<String>);
 }
 
@@ -48,16 +47,16 @@ impl AddressWatch {
 
     /// Returns whether the line has to wait.
     #[inline]
-    pub fn see(&mut self, line: &CostLine, costs: &[Cost], callee_object: Option<NameId>, names: &Names) -> bool {
+    pub fn see(&mut self, seen: SeenLine, names: &Names) -> bool {
+        let object = seen.line.object;
         if let Some(lookup) = &self.lookup {
-            let interest =
-                *self.interests.entry(line.object).or_insert_with(|| lookup.interest(names.get(line.object)));
+            let interest = *self.interests.entry(object).or_insert_with(|| lookup.interest(names.get(object)));
             self.interest = self.interest.max(interest);
             if interest == Interest::None {
                 return false;
             }
         }
-        self.footprint.add(line, costs.first().copied().unwrap_or(0), callee_object, names);
+        self.footprint.add(seen, names);
         self.lookup.is_some()
     }
 }

@@ -6,6 +6,7 @@
 
 mod body;
 mod chunks;
+mod corrections;
 mod decoder;
 mod dialect;
 mod dump;
@@ -33,7 +34,7 @@ pub(crate) use dump::{Dump, Sink};
 pub use error::{Error, ErrorKind};
 pub(crate) use events::within_limit;
 pub use events::{Event, Events};
-pub(crate) use footprint::{Footprint, NO_OBJECT};
+pub(crate) use footprint::{Footprint, NO_OBJECT, ObjectFootprint};
 pub(crate) use header::Header;
 pub use input::Input;
 pub(crate) use input::{FolderPlace, starts_like_profile};

@@ -15,8 +15,8 @@ use nom::{IResult, Parser};
 
 use super::input::Opened;
 use crate::model::{
-    AddressName, DebugInfo, InlineFrame, InlineRange, InlineTable, RunFile, RunNotes, SourceDigest, Unmeasured,
-    UnmeasuredReason,
+    AddressName, DebugInfo, FileCorrections, FileRange, FunctionFile, InlineFrame, InlineRange, InlineTable, RunFile,
+    RunNotes, SourceDigest, Unmeasured, UnmeasuredReason,
 };
 use crate::text::LINE_FEED_SIGN;
 
@@ -96,6 +96,16 @@ fn write_debug_info(info: &DebugInfo, out: &mut impl Write) -> io::Result<()> {
             writeln!(out, "{PREFIX}r {:x} {:x} {}", addresses.start, addresses.end - addresses.start, frame + 1)?;
         }
     }
+    for table in &info.file_corrections {
+        writeln!(out, "{PREFIX}corrected {}", one_line(&table.object))?;
+        table.paths.iter().try_for_each(|path| writeln!(out, "{PREFIX}p {}", one_line(path)))?;
+        for FunctionFile { name, stated_file, file } in &table.functions {
+            writeln!(out, "{PREFIX}d {stated_file} {file} {}", one_line(name))?;
+        }
+        for FileRange { addresses, file } in &table.ranges {
+            writeln!(out, "{PREFIX}l {:x} {:x} {file}", addresses.start, addresses.end - addresses.start)?;
+        }
+    }
     for source in &info.sources {
         writeln!(out, "{PREFIX}source {}", one_line(&source.path))?;
         if source.is_newer {
@@ -135,7 +145,7 @@ fn read_head(path: &Path) -> Option<Notes> {
     let (mut line, mut reader) = (Vec::new(), NoteReader::default());
     while next_line(&mut text, &mut line).ok()? && (comes_before_notes(&line) || is_about_run(&line)) {
         if let Some(note) = line.trim_ascii_end().strip_prefix(PREFIX.as_bytes()) {
-            reader.line(&String::from_utf8_lossy(note), false).ok()?;
+            reader.line(&String::from_utf8_lossy(note), WantedNotes::default()).ok()?;
         }
     }
     reader.finish()
@@ -151,6 +161,10 @@ enum Note<'a> {
     String(&'a str),
     Frame([u32; 5]),
     Range { start: u64, length: u64, frame: u32 },
+    Corrected(&'a str),
+    Path(&'a str),
+    Definition(u32, u32, &'a str),
+    Lines { start: u64, length: u64, file: u32 },
     Source(&'a str),
     Newer,
     Hashes(&'a str),
@@ -168,6 +182,10 @@ fn note(line: &str) -> IResult<&str, Note<'_>, ()> {
         preceded(tag("f"), (number(), number(), number(), number(), number())).map(|all| Note::Frame(all.into())),
         preceded(tag("s"), text()).map(Note::String),
         preceded(tag("h "), hex_digit1).map(Note::Hashes),
+        preceded(tag("l"), (hex(), hex(), number())).map(|(start, length, file)| Note::Lines { start, length, file }),
+        preceded(tag("d"), (number(), number(), text())).map(|(from, to, name)| Note::Definition(from, to, name)),
+        preceded(tag("p"), text()).map(Note::Path),
+        preceded(tag("corrected"), text()).map(Note::Corrected),
         preceded(tag("name"), (hex(), text())).map(|(address, name)| Note::Name(address, name)),
         preceded(tag("object"), text()).map(Note::Object),
         preceded(tag("source"), text()).map(Note::Source),
@@ -182,6 +200,13 @@ fn note(line: &str) -> IResult<&str, Note<'_>, ()> {
 
 /// A note that does not fit the format, or the notes before it.
 pub(super) struct BadNote;
+
+/// Which of the notes on addresses are read. There are many, so the others are passed over.
+#[derive(Clone, Copy, Default)]
+pub(super) struct WantedNotes {
+    pub inline_frames: bool,
+    pub lines: bool,
+}
 
 /// The notes of one process.
 #[derive(Default)]
@@ -201,7 +226,7 @@ pub(super) enum NoteReader {
 
 impl NoteReader {
     /// Takes a line without its prefix. Returns a warning if the notes are of an unknown version.
-    pub fn line(&mut self, line: &str, wants_inline_frames: bool) -> Result<Option<String>, BadNote> {
+    pub fn line(&mut self, line: &str, wanted: WantedNotes) -> Result<Option<String>, BadNote> {
         if let Some(version) = line.strip_prefix("regrind ") {
             let is_known = version.parse().is_ok_and(|version| (2..=VERSION).contains(&version));
             *self = if is_known { Self::Reading(Notes::default()) } else { Self::Idle };
@@ -210,8 +235,12 @@ impl NoteReader {
             }));
         }
         let Self::Reading(notes) = self else { return Ok(None) };
-        let is_inline_note = matches!(line.as_bytes(), [b'r' | b'f' | b's', b' ', ..]);
-        if wants_inline_frames || !is_inline_note {
+        let is_wanted = match line.as_bytes() {
+            [b'r' | b'f' | b's', b' ', ..] => wanted.inline_frames,
+            [b'l', b' ', ..] => wanted.lines,
+            _ => true,
+        };
+        if is_wanted {
             add(notes, note(line).map_err(|_| BadNote)?.1).ok_or(BadNote)?;
         }
         Ok(None)
@@ -253,6 +282,23 @@ fn add(Notes { run, info }: &mut Notes, note: Note) -> Option<()> {
                 return None;
             }
             table.ranges.push(InlineRange { addresses: start..start.checked_add(length)?, frame });
+        }
+        Note::Corrected(path) => {
+            info.file_corrections.push(FileCorrections { object: path.into(), ..FileCorrections::default() });
+        }
+        Note::Path(path) => info.file_corrections.last_mut()?.paths.push(path.into()),
+        Note::Definition(stated_file, file, name) => {
+            let table = info.file_corrections.last_mut()?;
+            table.paths.get(stated_file.max(file) as usize)?;
+            table.functions.push(FunctionFile { name: name.into(), stated_file, file });
+        }
+        Note::Lines { start, length, file } => {
+            let table = info.file_corrections.last_mut()?;
+            if file as usize >= table.paths.len() || table.ranges.last().is_some_and(|last| last.addresses.end > start)
+            {
+                return None;
+            }
+            table.ranges.push(FileRange { addresses: start..start.checked_add(length)?, file });
         }
         Note::Source(path) => info.sources.push(SourceDigest::of(path, "")),
         Note::Newer => info.sources.last_mut()?.is_newer = true,

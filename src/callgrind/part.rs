@@ -135,8 +135,8 @@ impl PartBuilder {
         stand_ins[record.index()]
     }
 
-    pub fn object_of(&self, record: RecordId) -> NameId {
-        self.records.all[record.index()].key.object
+    pub fn function_of(&self, record: RecordId) -> FunctionKey {
+        self.records.all[record.index()].key
     }
 
     /// The record of a function that was inlined at `site`.

@@ -11,7 +11,7 @@ use std::thread;
 
 use super::chunks::{Chunk, Chunker};
 use super::decoder::Decoder;
-use super::footprint::FootprintBuilder;
+use super::footprint::Footprint;
 use super::input::RawBytes;
 use super::scan::LineShape;
 use super::{Error, Events, InlineLookup, Input, Sink};
@@ -55,11 +55,7 @@ const CHUNKS_PER_THREAD: usize = 4;
 /// The one decoder keeps far fewer busy, so more would only take memory.
 const MOST_THREADS: usize = 64;
 
-pub(crate) fn read(
-    inputs: Vec<Input>,
-    request: &Request,
-    sink: impl Sink,
-) -> Result<(Interner, FootprintBuilder), Error> {
+pub(crate) fn read(inputs: Vec<Input>, request: &Request, sink: impl Sink) -> Result<(Interner, Footprint), Error> {
     let inputs = inputs.into_iter().map(|input| input.into_bytes(request.progress.clone())).collect();
     let threads = request.pipeline.threads.clamp(1, MOST_THREADS);
     let shared = Shared {

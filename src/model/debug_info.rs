@@ -7,6 +7,8 @@ use std::ops::Range;
 pub struct DebugInfo {
     /// The inlined functions of each executable or library that has some.
     pub inline_tables: Vec<InlineTable>,
+    /// The source files that valgrind has wrong, for each executable or library that has some.
+    pub file_corrections: Vec<FileCorrections>,
     /// Names for the functions that valgrind knows only by an address.
     pub address_names: Vec<AddressName>,
     /// The user's own source files that have a cost.
@@ -48,6 +50,39 @@ pub struct InlineRange {
     pub addresses: Range<u64>,
     /// The place of the frame.
     pub frame: u32,
+}
+
+/// Where the debug information of one object names another source file than the profile does.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileCorrections {
+    /// The object's path, as the profile spells it.
+    pub object: String,
+    /// The source files that the others refer to by their place.
+    pub paths: Vec<String>,
+    /// They are sorted and do not overlap.
+    pub ranges: Vec<FileRange>,
+    /// The functions that are filed under a source which does not define them.
+    pub functions: Vec<FunctionFile>,
+}
+
+/// Instructions whose line numbers are right, but are those of another file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileRange {
+    /// Their addresses, as valgrind writes them.
+    pub addresses: Range<u64>,
+    /// The file that they are of.
+    pub file: u32,
+}
+
+/// The source file of a function with code of its own.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FunctionFile {
+    /// Its name in the profile, without marks.
+    pub name: String,
+    /// The file that the profile has it under.
+    pub stated_file: u32,
+    /// The file that defines it.
+    pub file: u32,
 }
 
 /// The name of the function that a profile calls `0xADDRESS`.

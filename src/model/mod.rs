@@ -10,7 +10,10 @@ mod run_notes;
 mod table;
 
 pub use contexts::{ContextId, Contexts};
-pub(crate) use debug_info::{AddressName, DebugInfo, InlineFrame, InlineRange, InlineTable, SourceDigest};
+pub(crate) use debug_info::{
+    AddressName, DebugInfo, FileCorrections, FileRange, FunctionFile, InlineFrame, InlineRange, InlineTable,
+    SourceDigest,
+};
 pub(crate) use entry::Entry;
 pub use entry::{InlineInstance, Level};
 pub use measurements::{Call, CallSite, Detail, Jump, Measurements, RecordId, Site};

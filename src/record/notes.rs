@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::{Failure, Options, Purpose};
 use crate::binary::dwarf::{DebugObject, add_inline_tables};
 use crate::callgrind::{Footprint, Input};
-use crate::model::{AddressName, DebugInfo, InlineTable, SourceDigest};
+use crate::model::{AddressName, DebugInfo, SourceDigest};
 use crate::profile::{OriginRules, names_in_perf_map};
 use crate::text::file_path;
 
@@ -55,16 +55,18 @@ fn add_object(path: &str, all: &mut [Notes], rules: &OriginRules) {
     let mut users = Vec::from_iter(all.iter_mut().filter(ran_it));
     let is_own = rules.has_own_code(path, users.iter().flat_map(|notes| notes.footprint.objects[path].files.values()));
     let mut tables = Vec::from_iter(users.iter_mut().map(|notes| (&notes.footprint, &mut notes.tables)));
-    let earlier_tables = Vec::from_iter(tables.iter().map(|(_, tables)| tables.len()));
+    let earlier_tables = Vec::from_iter(tables.iter().map(|(_, tables)| tables.inline_tables.len()));
     add_inline_tables(&file, path, is_own, &mut tables);
     for (notes, earlier) in users.into_iter().zip(earlier_tables) {
         notes.add_names(&file, path);
         let Some(ran) = notes.footprint.objects.remove(path) else { continue };
-        let calling = notes.tables[earlier..].iter();
+        let calling = notes.tables.inline_tables[earlier..].iter();
         let calling =
             calling.flat_map(|table| table.frames.iter().map(|frame| &table.strings[frame.call_file as usize]));
+        let corrected = notes.tables.file_corrections.iter().filter(|table| table.object == path);
+        let corrected = corrected.flat_map(|table| &table.paths);
         // A later command may be told that a vendored file is the user's own, so that gets a digest too.
-        for source in BTreeSet::from_iter(ran.files.values().chain(calling)) {
+        for source in BTreeSet::from_iter(ran.files.values().chain(calling).chain(corrected)) {
             if rules.may_be_edited(source) {
                 notes.sources.extend(digest(source, built).map(|digest| (source.clone(), digest)));
             }
@@ -77,7 +79,8 @@ struct Notes {
     started: SystemTime,
     /// It keeps the objects that have not been looked at yet.
     footprint: Footprint,
-    tables: Vec<InlineTable>,
+    /// What the debug information has said. The names and the sources join it at the end.
+    tables: DebugInfo,
     /// Objects overlap, so an address has no name where two of them disagree on it.
     names: BTreeMap<u64, Option<String>>,
     sources: BTreeMap<String, SourceDigest>,
@@ -123,11 +126,7 @@ impl Notes {
             self.names.remove(address);
         }
         let names = self.names.into_iter().filter_map(|(address, name)| Some(AddressName { address, name: name? }));
-        DebugInfo {
-            inline_tables: self.tables,
-            address_names: names.collect(),
-            sources: self.sources.into_values().collect(),
-        }
+        DebugInfo { address_names: names.collect(), sources: self.sources.into_values().collect(), ..self.tables }
     }
 }
 

@@ -3,7 +3,9 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use addr2line::gimli::{self, AttributeValue, Dwarf, UnitHeader, UnitOffset, UnitRef, constants as dw};
+use addr2line::gimli::{
+    self, AttributeValue, DebuggingInformationEntry, Dwarf, UnitHeader, UnitOffset, UnitRef, constants as dw,
+};
 
 use super::Bytes;
 use crate::symbol::demangle;
@@ -140,12 +142,24 @@ impl<'u, 'a> UnitIn<'u, 'a> {
         self.nested_declaration(offset, 0)
     }
 
+    /// The file alone, which is much quicker to find than the name.
+    pub fn declaring_file(self, offset: UnitOffset) -> Option<String> {
+        self.chain(offset).find_map(|(unit, entry)| unit.file(entry.attr_value(dw::DW_AT_decl_file)?))
+    }
+
+    /// The entry at an offset, and those that it takes its other attributes from.
+    fn chain(self, offset: UnitOffset) -> impl Iterator<Item = (Self, DebuggingInformationEntry<Bytes<'a>>)> {
+        let read = |(unit, offset): (Self, UnitOffset)| Some((unit, unit.unit.parsed.entry(offset).ok()?));
+        let chain = std::iter::successors(read((self, offset)), move |(unit, entry)| {
+            let origin = entry.attr_value(dw::DW_AT_abstract_origin);
+            read(unit.follow(origin.or_else(|| entry.attr_value(dw::DW_AT_specification))?)?)
+        });
+        chain.take(LONGEST_CHAIN)
+    }
+
     fn nested_declaration(self, offset: UnitOffset, depth: usize) -> Declaration {
-        let (mut linkage_name, mut plain_name, mut file) = (None, None, None);
-        let (mut next, mut last) = (Some((self, offset)), None);
-        for _ in 0..LONGEST_CHAIN {
-            let Some((unit, offset)) = next.take() else { break };
-            let Ok(entry) = unit.unit.parsed.entry(offset) else { break };
+        let (mut linkage_name, mut plain_name, mut file, mut last) = (None, None, None, None);
+        for (unit, entry) in self.chain(offset) {
             for attribute in entry.attrs() {
                 let value = attribute.value();
                 match attribute.name() {
@@ -154,11 +168,10 @@ impl<'u, 'a> UnitIn<'u, 'a> {
                     }
                     dw::DW_AT_name => plain_name = plain_name.or_else(|| unit.text(value)),
                     dw::DW_AT_decl_file => file = file.or_else(|| unit.file(value)),
-                    dw::DW_AT_abstract_origin | dw::DW_AT_specification => next = unit.follow(value),
                     _ => {}
                 }
             }
-            last = Some((unit, offset, entry.tag()));
+            last = Some((unit, entry.offset(), entry.tag()));
         }
         let name = linkage_name.map(|raw| demangle(&raw).into_owned()).or_else(|| {
             let (unit, offset, tag) = last?;

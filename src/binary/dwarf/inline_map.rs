@@ -1,4 +1,4 @@
-//! Finds the inlined calls around each instruction that ran.
+//! Finds the source line of each instruction that ran, and the function and the inlined calls around it.
 //!
 //! addr2line gives neither the file that declares an inlined function nor the scopes of one without a linkage name,
 //! so the entries are walked here, once for all addresses.
@@ -14,6 +14,7 @@ use foldhash::HashMap;
 use object::{Object, ObjectSection};
 
 use super::debug_file::{DebugObject, LazyElf};
+use super::dwo_paths::DwoPaths;
 use super::entries::{Unit, UnitIn, Units};
 use super::{Bytes, SourcePaths, bytes};
 use crate::model::{InlineFrame, InlineRange, InlineTable};
@@ -24,12 +25,14 @@ pub(crate) struct InlineMap {
     addresses: Vec<u64>,
     /// Whose code each address is.
     owners: Vec<Option<Owner>>,
+    /// The file and the line of each address.
+    lines: Vec<Option<(u32, u32)>>,
     frames: Vec<InlineFrame>,
     frame_places: HashMap<(InlineFrame, Option<EntryKey>), u32>,
     strings: Vec<String>,
     string_places: HashMap<String, u32>,
-    /// How many functions with code of their own have been seen.
-    functions: u32,
+    /// The file of each function with code of its own, if that is stated.
+    function_files: Vec<Option<u32>>,
 }
 
 /// A function with code of its own, and the innermost call that was inlined into it, if any.
@@ -60,12 +63,13 @@ impl InlineMap {
         addresses.dedup();
         let mut map = Self {
             owners: vec![None; addresses.len()],
+            lines: vec![None; addresses.len()],
             addresses,
             frames: Vec::new(),
             frame_places: HashMap::default(),
             strings: Vec::new(),
             string_places: HashMap::default(),
-            functions: 0,
+            function_files: Vec::new(),
         };
         object.with_dwarf(|dwarf| map.add_units(dwarf, object));
         map
@@ -81,30 +85,53 @@ impl InlineMap {
             DwarfPackageSections::load(|id| gimli::Result::Ok(data(id))).ok()
         });
         let package = package.as_ref().and_then(|all| all.borrow(|section| bytes(section), bytes(&[])).ok());
+        let dwo_paths = DwoPaths::new(&object.object.path);
         for unit in Units::new(dwarf).iter() {
             if !unit.reader().unit_ranges().is_ok_and(|ranges| self.places(ranges).next().is_some()) {
                 continue;
             }
+            self.add_lines(unit);
             match unit.unit.parsed.dwo_id {
                 None => _ = self.add_unit(unit),
                 Some(id) => match package.as_ref().and_then(|package| package.find_cu(id, dwarf).ok()?) {
                     Some(split) => _ = self.add_split_unit(unit, &split),
-                    None => _ = self.add_dwo_file(unit),
+                    None => _ = self.add_dwo_file(unit, &dwo_paths),
                 },
             }
         }
     }
 
+    fn add_lines(&mut self, unit: UnitIn) {
+        let mut files = HashMap::default();
+        // Most rows start where the last one ended, which spares the search.
+        let (mut end, mut place) = (0, 0);
+        unit.for_each_row(|addresses, row| {
+            if std::mem::replace(&mut end, addresses.end) != addresses.start {
+                place = self.addresses.partition_point(|&known| known < addresses.start);
+            }
+            while self.addresses.get(place).is_some_and(|&address| address < end) {
+                let path = || unit.file(AttributeValue::FileIndex(row.file_index()));
+                let file = *files.entry(row.file_index()).or_insert_with(|| Some(self.string(Some(path()?))));
+                let line = row.line().map_or(0, u64::from).try_into().ok();
+                self.lines[place] = self.lines[place].or(file.zip(line));
+                place += 1;
+            }
+        });
+    }
+
     /// With split DWARF, the object holds a skeleton of each unit, which names the file with the rest.
-    fn add_dwo_file(&mut self, skeleton: UnitIn) -> Option<()> {
+    fn add_dwo_file(&mut self, skeleton: UnitIn, paths: &DwoPaths) -> Option<()> {
         let reader = skeleton.reader();
         let name = reader.attr_string(reader.dwo_name().ok()??).ok()?.to_string().ok()?;
         let folder = reader.comp_dir.and_then(|folder| folder.to_string().ok()).unwrap_or_default();
-        let file = LazyElf::open(&Path::new(folder).join(name)).ok()?;
-        let sections = file.sections(SectionId::dwo_name)?;
-        let mut split = sections.borrow(|section| bytes(section));
-        split.make_dwo(reader.dwarf);
-        self.add_split_unit(skeleton, &split)
+        let stated = Path::new(folder).join(name);
+        paths.candidates(&stated).find_map(|path| {
+            let file = LazyElf::open(&path).ok()?;
+            let sections = file.sections(SectionId::dwo_name)?;
+            let mut split = sections.borrow(|section| bytes(section));
+            split.make_dwo(reader.dwarf);
+            self.add_split_unit(skeleton, &split)
+        })
     }
 
     fn add_split_unit<'a, 'b: 'a>(&mut self, skeleton: UnitIn<'_, 'b>, split: &'a Dwarf<Bytes<'a>>) -> Option<()> {
@@ -122,7 +149,7 @@ impl InlineMap {
         let mut open = Vec::<(isize, Option<Owner>)>::new();
         let (mut places, first_frame) = (Vec::new(), self.frames.len());
         while !entries.is_empty() {
-            let depth = entries.next_depth();
+            let (offset, depth) = (entries.next_offset(), entries.next_depth());
             let Some(abbreviation) = entries.read_abbreviation()? else { continue };
             while open.pop_if(|(open_depth, _)| *open_depth >= depth).is_some() {}
             let specifications = abbreviation.attributes();
@@ -141,8 +168,9 @@ impl InlineMap {
             let owner = (!places.is_empty()).then(|| match caller {
                 Some(caller) => Owner { frame: Some(self.frame(unit, &entry, caller.frame, &mut strings)), ..caller },
                 None => {
-                    self.functions += 1;
-                    Owner { function: self.functions, frame: None }
+                    let file = unit.declaring_file(offset).map(|file| self.string(Some(file)));
+                    self.function_files.push(file);
+                    Owner { function: self.function_files.len() as u32 - 1, frame: None }
                 }
             });
             // Where the linker has folded identical functions, the first keeps the code.
@@ -232,6 +260,25 @@ impl InlineMap {
             self.strings.push(text.clone());
             self.strings.len() as u32 - 1
         })
+    }
+
+    /// Each address in order, with its file and line if the line table has them.
+    pub fn source_lines(&self) -> impl Iterator<Item = (u64, Option<(&str, u32)>)> {
+        let lines = self.lines.iter().map(|source| source.map(|(file, line)| (&*self.strings[file as usize], line)));
+        self.addresses.iter().copied().zip(lines)
+    }
+
+    /// The file that defines the function whose code holds an address, whatever was inlined there.
+    pub fn function_file(&self, address: u64) -> Option<&str> {
+        let owner = self.owners[self.addresses.binary_search(&address).ok()?]?;
+        // With line tables only, no function has a file. It is then the one that makes the outermost inlined call.
+        let calling_file = || {
+            let calls = std::iter::successors(owner.frame, |&place| self.frames[place as usize].parent);
+            let outermost = self.frames[calls.last()? as usize];
+            (outermost.call_line != 0).then_some(outermost.call_file)
+        };
+        let file = self.function_files[owner.function as usize].or_else(calling_file)?;
+        Some(&self.strings[file as usize])
     }
 
     /// The table for the addresses that one process ran. `bias` is added to them, as valgrind did for `object`.

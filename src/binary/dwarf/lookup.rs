@@ -1,24 +1,26 @@
-//! From the code that ran in an object to the tables of its inlined functions, for a recording and for other profiles.
+//! From the code that ran in an object to its inlined functions and true source files, for a recording and for other profiles.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::build_check::{BuildCheck, check_build};
+use super::corrections::file_corrections;
 use super::{DebugObject, InlineMap, SourcePaths};
 use crate::callgrind::{Footprint, InlineLookup, Interest, NO_OBJECT};
-use crate::model::{DebugInfo, InlineTable};
+use crate::model::DebugInfo;
 use crate::profile::OriginRules;
 use crate::symbol::{Origin, base_name};
 use crate::text::file_path;
 
-/// Adds the tables of the object at `path` to those of each footprint that ran it. Its debug information is read once,
-/// and that of another's library only if much of it ran.
+/// Adds the tables of the object at `path` to those of each footprint that ran it: the inlined functions, and the source
+/// files that valgrind mixed up with theirs. Its debug information is read once, and that of another's library only if
+/// much of it ran.
 pub(crate) fn add_inline_tables(
     file: &DebugObject,
     path: &str,
     is_own: bool,
-    users: &mut [(&Footprint, &mut Vec<InlineTable>)],
+    users: &mut [(&Footprint, &mut DebugInfo)],
 ) {
     let ran = Vec::from_iter(users.iter().map(|&(footprint, _)| {
         let inside = &footprint.objects[path];
@@ -34,8 +36,15 @@ pub(crate) fn add_inline_tables(
     }
     let map =
         InlineMap::new(file, ran.iter().flat_map(|(inside, hot, _)| inside.instructions.keys().chain(hot)).copied());
-    for ((footprint, tables), (inside, _, outside)) in users.iter_mut().zip(ran) {
+    for ((footprint, info), (inside, _, outside)) in users.iter_mut().zip(ran) {
         let paths = SourcePaths::new(inside.files.values().map(String::as_str));
+        let mut corrections = file_corrections(&map, path, inside, &paths);
+        // A library is read in one run and not in the next, and its functions have to stay the same ones.
+        corrections.functions.retain(|_| is_own);
+        if !corrections.ranges.is_empty() || !corrections.functions.is_empty() {
+            info.file_corrections.push(corrections);
+        }
+        let tables = &mut info.inline_tables;
         tables.push(map.table(path, 0, |address| inside.instructions.contains_key(&address), &paths));
         // Only one object can have that table.
         if is_own && tables.iter().all(|table| table.object != NO_OBJECT) {
@@ -100,7 +109,7 @@ impl InlineLookup for Binaries {
             }
             let is_wanted = is_own || given.is_some();
             match given.map_or_else(|| open(&path, object, footprint), Ok) {
-                Ok(file) => add_inline_tables(&file, object, is_wanted, &mut [(footprint, &mut info.inline_tables)]),
+                Ok(file) => add_inline_tables(&file, object, is_wanted, &mut [(footprint, &mut info)]),
                 Err(problem) => problems.extend(is_own.then_some(problem)),
             }
         }

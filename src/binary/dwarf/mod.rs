@@ -2,7 +2,9 @@
 
 mod address_names;
 mod build_check;
+mod corrections;
 mod debug_file;
+mod dwo_paths;
 mod entries;
 mod exception_tables;
 mod inline_map;

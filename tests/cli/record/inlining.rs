@@ -151,6 +151,21 @@ fn c_agrees_with_llvm_symbolizer_however_it_is_built() {
 }
 
 #[test]
+fn split_dwarf_is_found_where_the_stated_folder_does_not_exist() {
+    let Some(scratch) = workshop(&["clang"]) else { return };
+    // The file of another build lies where it is looked for first.
+    scratch.shell("mkdir -p bin/objects objects; gcc -O1 -g -gsplit-dwarf -c app.c -o bin/objects/app.o");
+    for compiler in ["gcc -gdwarf-4", "./clang -gdwarf-4"] {
+        scratch.shell(&format!(
+            "{compiler} -O2 -gsplit-dwarf -fdebug-prefix-map=$PWD=/usr/src/app-1.0 -c app.c -o objects/app.o; \
+            gcc objects/app.o -o bin/app"
+        ));
+        scratch.regrind("record -o run.out -- bin/app").succeeds();
+        assert!(inlined_names(&scratch).contains("square"), "{compiler}");
+    }
+}
+
+#[test]
 fn cpp_functions_without_a_linkage_name_get_their_scopes() {
     let Some(scratch) = workshop(&["clang++"]).filter(|_| require("g++")) else { return };
     for build in ["./clang++ -O2 -gdwarf-4 app.cpp -o app", "g++ -O2 -g app.cpp -o app"] {

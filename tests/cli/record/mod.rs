@@ -7,6 +7,7 @@ mod names;
 mod processes;
 mod programs;
 mod signals;
+mod source_files;
 mod whole_runs;
 
 use crate::support::{Run, Scratch, regrind};
