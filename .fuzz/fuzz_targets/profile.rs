@@ -61,8 +61,7 @@ fn compare(profiles: Pair<&Profile>, format: Format) {
     });
     let comparison = Comparison::new(runs.as_ref());
     let causes = comparison.causes(&comparison.total, 0);
-    let named: Cost = causes.causes.iter().map(|cause| cause.change).sum();
-    assert_eq!(named + causes.rest, comparison.total.costs(0).change());
+    assert!(causes.causes.iter().all(|cause| cause.change != 0 && cause.function.index() > 0));
     let sources = SourceDiff::new(profiles, 0);
     let focused = sources.focus(&"*".parse().expect("a star is a pattern")).into_iter().take(3);
     let report = views::DiffReport {
@@ -80,7 +79,7 @@ fn compare(profiles: Pair<&Profile>, format: Format) {
     report.write_comment(&mut sink()).unwrap();
     report.write_annotations("checkout".as_ref(), &mut sink()).unwrap();
     let stacks = sources.stacks();
-    let options = flame::Options { baseline: Some(&stacks.old), causes: &causes.causes, ..flame::Options::default() };
+    let options = flame::Options { baseline: Some(&stacks.old), causes: Some(&causes), ..flame::Options::default() };
     flame::write(&stacks.new, &options, &mut sink()).unwrap();
 }
 

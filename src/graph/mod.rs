@@ -7,6 +7,7 @@ mod costs;
 mod diff;
 mod flow;
 mod fold;
+mod identity;
 mod lines;
 mod root;
 mod scope;
@@ -18,10 +19,11 @@ pub(crate) use causes::unchanged_lines;
 #[cfg(feature = "causes")]
 pub use causes::{CallChange, Cause, Causes, FocusedChange, LineChange, Reason, SourceDiff};
 pub use costs::{Figure, FunctionCosts};
-pub use diff::{Change, Comparison, Diff, GateError, Measured, Pair, Place, Regression, ScopedRun, Threshold};
+pub use diff::{Change, Comparison, Diff, GateError, Measured, Pair, Regression, ScopedRun, Threshold};
 #[cfg(feature = "pictures")]
 pub(crate) use diff::{FrameChange, StackChanges};
 pub use fold::{fold, fold_inline_frames};
+pub use identity::{Place, SourceFunction, SourceFunctions, SourceId};
 pub use lines::{FileCosts, LineCosts, lines_by_function, self_costs_by_file};
 pub use root::cut_at_root;
 pub use scope::{FunctionSet, ResolvedScope, Scope};

@@ -13,7 +13,6 @@ mod respelling;
 mod role;
 #[cfg(feature = "pictures")]
 mod shorten;
-#[cfg(feature = "causes")]
 mod source_name;
 pub(crate) mod suffix;
 
@@ -27,10 +26,9 @@ pub(crate) use origin::{DEPENDENCY_FOLDERS, is_built_in_place, is_shared_library
 pub(crate) use path::{base_name, clean_path, normalized_file_name, without_dots};
 pub use pattern::Pattern;
 pub(crate) use qualified::{bare_name, is_standard_namespace, owner, untemplated};
-pub(crate) use respelling::pair_respellings;
+pub(crate) use respelling::{Signature, pair_nearest};
 pub(crate) use role::{Role, is_interpreter};
 #[cfg(feature = "pictures")]
 pub(crate) use shorten::shorten;
-#[cfg(feature = "causes")]
-pub(crate) use source_name::{display_name, source_name};
+pub(crate) use source_name::{display_name, plain_name, split_clone};
 pub(crate) use suffix::stem;

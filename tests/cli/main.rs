@@ -21,6 +21,7 @@ mod flame;
 mod gate;
 mod gungraun;
 mod hostile_names;
+mod identity;
 mod limits;
 mod many_inputs;
 #[cfg(target_os = "linux")]

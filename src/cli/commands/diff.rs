@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::graph::{self, Causes, Change, Comparison, Pair, Regression, ScopedRun, SourceDiff, Threshold};
+use crate::graph::{Causes, Change, Comparison, Pair, Regression, ScopedRun, SourceDiff, Threshold};
 use crate::model::Detail;
 use crate::output::flame;
 use crate::output::page::{Contents, Draft, NoCode};
@@ -157,7 +157,7 @@ impl Diff {
             benchmark_causes: &benchmark_causes(comparison, regressions),
             failures: Some(failures).filter(|_| !self.fail_above.is_empty()),
             focused: &self.focused(comparison)?,
-            functions: &graph::Diff::new(sides.old.functions(), sides.new.functions()),
+            functions: &comparison.diff(),
             wanted: &|change| is_in_scope(change) && matches(change),
             sort: self.sort.into(),
             limit: self.limit.rows(rows),
@@ -211,7 +211,7 @@ impl Diff {
         let comparable = SourceDiff::new(profiles.as_ref().map(|profile| &**profile), 0);
         let stacks = comparable.stacks();
         let title = format!("{}: {}", stacks.new.event_name(), views::growth(comparison.total.costs(0)));
-        let (baseline, causes) = (Some(&stacks.old), &causes.causes[..]);
+        let (baseline, causes) = (Some(&stacks.old), Some(causes));
         let options = flame::Options { title: Some(title), baseline, causes, ..flame::Options::default() };
         self.destination.write(|out| flame::write(&stacks.new, &options, out))
     }

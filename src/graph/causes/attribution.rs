@@ -8,6 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::source_graph::{SourceCall, SourceGraph};
 use crate::graph::flow::{Shares, float, scale};
+use crate::graph::{Pair, SourceId};
 use crate::groups::Groups;
 use crate::model::Cost;
 
@@ -17,7 +18,7 @@ const INHERITING_ROUNDS: usize = 16;
 /// The change that one function answers for.
 #[derive(Clone, Debug)]
 pub(super) struct Blame {
-    pub function: usize,
+    pub function: SourceId,
     pub change: Cost,
     /// What other functions passed to it.
     pub received: Vec<Received>,
@@ -25,7 +26,7 @@ pub(super) struct Blame {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Received {
-    pub from: usize,
+    pub from: SourceId,
     pub change: Cost,
     pub kind: Passing,
 }
@@ -55,9 +56,9 @@ struct Ledger<'g, 'a> {
 }
 
 pub(super) fn attribute(graph: &SourceGraph) -> Attribution {
-    let functions = graph.functions.iter().enumerate();
+    let functions = graph.ids().zip(&graph.functions);
     let blames = functions.map(|(function, it)| Blame { function, change: it.own.change(), received: Vec::new() });
-    let entering = Groups::new(graph.functions.len(), graph.calls.iter().map(|call| call.callee));
+    let entering = Groups::new(graph.functions.len(), graph.calls.iter().map(|call| call.callee.index()));
     let mut ledger = Ledger { graph, volumes: volumes(graph, &entering), entering, blames: blames.collect() };
     ledger.pass_calls();
     ledger.pass_arguments();
@@ -84,20 +85,16 @@ fn is_recompiled(graph: &SourceGraph) -> bool {
     if maps.peek().is_none() || maps.any(|map| !map.hunks.is_empty()) {
         return false;
     }
-    let own = graph.functions.iter().filter(|function| function.is_on_both_sides());
-    let names = graph.sides.as_ref().map(|side| {
-        let (profile, mut names) = (side.whole, [HashSet::default(), HashSet::default()]);
-        for (_, function) in profile.functions() {
-            names[usize::from(profile.is_inlined(function.name))].insert(profile.name(function.name));
+    // For each function, whether it is called and whether it is inlined.
+    let mut forms = vec![Pair::<[bool; 2]>::default(); graph.functions.len()];
+    for (is_new, side) in graph.sides.as_ref().sides() {
+        for (_, function) in side.whole.functions() {
+            let form = usize::from(side.whole.is_inlined(function.name));
+            forms[graph.sources.source_of(is_new, function).id].side_mut(is_new)[form] = true;
         }
-        names
-    });
-    let is_now_inlined = |[called, inlined]: &[HashSet<&str>; 2], [now_called, now_inlined]: &[HashSet<&str>; 2]| {
-        called.iter().any(|name| !inlined.contains(name) && now_inlined.contains(name) && !now_called.contains(name))
-    };
-    own.into_iter().any(|function| function.is_inlined.old != function.is_inlined.new)
-        || is_now_inlined(&names.old, &names.new)
-        || is_now_inlined(&names.new, &names.old)
+    }
+    graph.functions.iter().any(|own| own.is_on_both_sides() && own.is_inlined.old != own.is_inlined.new)
+        || forms.iter().any(|Pair { old, new }| old[0] != old[1] && new[0] != new[1] && old != new)
 }
 
 /// The part of `change` that `explained` accounts for: none if their signs differ, and at most all.
@@ -107,8 +104,9 @@ fn at_most(explained: Cost, change: Cost) -> Cost {
 
 /// For each call, what its change in count would have cost at the old price.
 fn volumes(graph: &SourceGraph, entering: &Groups) -> Vec<Cost> {
-    let old_cost = |function: usize| entering.of(function).map(|call| graph.calls[call].cost.old).sum::<Cost>();
-    let old_costs = Vec::from_iter((0..graph.functions.len()).map(old_cost));
+    let old_cost =
+        |function: SourceId| entering.of(function.index()).map(|call| graph.calls[call].cost.old).sum::<Cost>();
+    let old_costs = Vec::from_iter(graph.ids().map(old_cost));
     let counted = |call: &SourceCall| {
         let callee = &graph.functions[call.callee];
         let more_calls = Cost::from(call.count.new) - Cost::from(call.count.old);
@@ -130,9 +128,9 @@ fn volumes(graph: &SourceGraph, entering: &Groups) -> Vec<Cost> {
     let is_inherited =
         |call: &SourceCall| !graph.functions[call.callee].has_call_counts() && call.cost.old != 0 && call.cost.new != 0;
     for _ in 0..INHERITING_ROUNDS {
-        let volume = |function: usize| entering.of(function).map(|call| volumes[call]).sum::<Cost>();
+        let volume = |function: SourceId| entering.of(function.index()).map(|call| volumes[call]).sum::<Cost>();
         let growth =
-            Vec::from_iter(old_costs.iter().enumerate().map(|(id, &old)| float(volume(id)) / float(old.max(1))));
+            Vec::from_iter(graph.ids().zip(&old_costs).map(|(id, &old)| float(volume(id)) / float(old.max(1))));
         let mut has_changed = false;
         for (volume, call) in volumes.iter_mut().zip(&graph.calls).filter(|(_, call)| is_inherited(call)) {
             let inherited = at_most(scale(call.cost.old, growth[call.caller]), call.cost.change());
@@ -146,7 +144,7 @@ fn volumes(graph: &SourceGraph, entering: &Groups) -> Vec<Cost> {
 }
 
 impl Ledger<'_, '_> {
-    fn pass(&mut self, from: usize, to: usize, change: Cost, kind: Passing) {
+    fn pass(&mut self, from: SourceId, to: SourceId, change: Cost, kind: Passing) {
         if change != 0 {
             self.blames[from].change -= change;
             self.blames[to].change += change;
@@ -158,13 +156,13 @@ impl Ledger<'_, '_> {
     /// changed count as one, since that is how recursion grows.
     fn pass_calls(&mut self) {
         let graph = self.graph;
-        let mut changed = DiGraph::<(), ()>::new();
-        graph.functions.iter().for_each(|_| _ = changed.add_node(()));
+        let mut changed = DiGraph::<SourceId, ()>::new();
+        graph.ids().for_each(|function| _ = changed.add_node(function));
         for (call, _) in graph.calls.iter().zip(&self.volumes).filter(|&(_, &volume)| volume != 0) {
-            changed.add_edge(NodeIndex::new(call.caller), NodeIndex::new(call.callee), ());
+            changed.add_edge(NodeIndex::new(call.caller.index()), NodeIndex::new(call.callee.index()), ());
         }
         for group in kosaraju_scc(&changed) {
-            let mut members = Vec::from_iter(group.iter().map(|node| node.index()));
+            let mut members = Vec::from_iter(group.iter().map(|&node| changed[node]));
             members.sort_unstable();
             let Some(&first) = members
                 .iter()
@@ -172,7 +170,7 @@ impl Ledger<'_, '_> {
             else {
                 continue;
             };
-            let entering = members.iter().flat_map(|&member| self.entering.of(member));
+            let entering = members.iter().flat_map(|&member| self.entering.of(member.index()));
             let is_outside =
                 |&call: &usize| members.binary_search(&graph.calls[call].caller).is_err() && self.volumes[call] != 0;
             let calls = Vec::from_iter(entering.filter(is_outside));
@@ -207,7 +205,7 @@ impl Ledger<'_, '_> {
         let edited_calls = edited_calls(graph);
         let mut distances = Vec::from_iter(graph.functions.iter().map(|it| it.is_edited().then_some(0u32)));
         let mut reaches_on = vec![false; distances.len()];
-        let mut queue = VecDeque::from_iter((0..distances.len()).filter(|&function| distances[function].is_some()));
+        let mut queue = VecDeque::from_iter(graph.ids().filter(|&function| distances[function].is_some()));
         let (mut reached, mut ways) = (Vec::new(), HashSet::default());
         while let Some(caller) = queue.pop_front() {
             let further = distances[caller].map(|distance| distance + 1);
@@ -230,7 +228,7 @@ impl Ledger<'_, '_> {
         for callee in reached.into_iter().rev() {
             let change = self.blames[callee].change;
             let weights =
-                self.entering.of(callee).map(|call| (call, (self.unexplained(call) * change.signum()).max(0)));
+                self.entering.of(callee.index()).map(|call| (call, (self.unexplained(call) * change.signum()).max(0)));
             let weights = Vec::from_iter(weights);
             let mut shares = Shares::new(change.abs(), weights.iter().map(|&(_, weight)| weight).sum());
             for (call, weight) in weights {
@@ -246,7 +244,7 @@ impl Ledger<'_, '_> {
     /// hash, or a parameter that is now copied.
     fn pass_results(&mut self) {
         let graph = self.graph;
-        for caller in (0..graph.functions.len()).filter(|&id| !graph.functions[id].is_edited()) {
+        for caller in graph.ids().filter(|&id| !graph.functions[id].is_edited()) {
             let is_suspect = |call: &&SourceCall| {
                 graph.functions[call.callee].is_edited() && call.cost.old != 0 && call.cost.new != 0
             };
@@ -264,7 +262,7 @@ impl Ledger<'_, '_> {
 }
 
 /// The pairs of caller and callee for which a calling line was edited.
-fn edited_calls(graph: &SourceGraph) -> HashSet<(usize, usize)> {
+fn edited_calls(graph: &SourceGraph) -> HashSet<(SourceId, SourceId)> {
     let side = &graph.sides.new;
     let calls = side.folded.measurements().call_sites.rows().map(|row| row.key).filter(|call| {
         let caller = &graph.functions[side.node(call.site.record)];

@@ -1,11 +1,11 @@
 //! What changed around one function: its callers, its callees and its lines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::source_graph::{SourceCall, SourceGraph};
-use crate::graph::Pair;
+use crate::graph::{Pair, SourceId};
 use crate::model::Cost;
-use crate::symbol::{Pattern, display_name};
+use crate::symbol::Pattern;
 
 /// A function of the source, in both profiles.
 #[derive(Clone, Debug)]
@@ -45,17 +45,20 @@ pub struct LineChange {
 }
 
 pub(super) fn focus(graph: &SourceGraph, pattern: &Pattern) -> Vec<FocusedChange> {
-    let chosen = pattern.choose(graph.functions.iter().map(|function| function.name).enumerate());
+    let names = graph.sides.as_ref().into_iter().flat_map(|side| {
+        side.folded.functions().map(|(id, _)| (side.sources[id.index()].id, side.folded.function_name(id)))
+    });
+    let chosen = BTreeSet::from_iter(pattern.choose(names));
     let mut changes = Vec::from_iter(chosen.into_iter().map(|function| around(graph, function)));
     changes.sort_by_key(|change| -change.callers.iter().map(|call| call.cost.change().abs()).sum::<Cost>());
     changes
 }
 
-fn around(graph: &SourceGraph, function: usize) -> FocusedChange {
-    let changed = |calls: &mut dyn Iterator<Item = (usize, &SourceCall)>| {
+fn around(graph: &SourceGraph, function: SourceId) -> FocusedChange {
+    let changed = |calls: &mut dyn Iterator<Item = (SourceId, &SourceCall)>| {
         let calls = calls.filter(|(_, call)| call.cost.change() != 0 || call.count.old != call.count.new);
-        let change = |(other, call): (usize, &SourceCall)| CallChange {
-            name: display_name(graph.functions[other].name),
+        let change = |(other, call): (SourceId, &SourceCall)| CallChange {
+            name: graph.sources[other].name.clone(),
             count: graph.functions[call.callee].has_call_counts().then_some(call.count),
             cost: call.cost,
         };
@@ -72,8 +75,8 @@ fn around(graph: &SourceGraph, function: usize) -> FocusedChange {
         costs.new.into_iter().for_each(|(line, cost)| lines.entry(line).or_default().new += cost);
     }
     FocusedChange {
-        name: display_name(graph.functions[function].name),
-        file: graph.functions[function].files.new.map(String::from),
+        name: graph.sources[function].name.clone(),
+        file: graph.sources[function].files.new.clone(),
         callers: changed(
             &mut graph.calls.iter().filter(|call| call.callee == function).map(|call| (call.caller, call)),
         ),

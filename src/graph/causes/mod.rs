@@ -13,16 +13,17 @@ mod source_graph;
 pub(crate) use edits::unchanged_lines;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use attribution::{Attribution, Blame};
+use attribution::Attribution;
 pub use focus::{CallChange, FocusedChange, LineChange};
 pub use reason::Reason;
 use source_graph::SourceGraph;
 
-use super::{Comparison, Measured, Pair, Stacks, fold_inline_frames};
+use super::{Comparison, Measured, Pair, SourceFunctions, SourceId, Stacks, fold_inline_frames};
 use crate::model::Cost;
 use crate::profile::Profile;
-use crate::symbol::{Pattern, display_name};
+use crate::symbol::Pattern;
 
 /// A reader acts on a few causes, and the function table has the others.
 const MOST_CAUSES: usize = 10;
@@ -32,12 +33,10 @@ const LEAST_OF_TOTAL: Cost = 2000;
 const LEAST_OF_LARGEST: Cost = 50;
 
 /// A place in the user's code, and the change in cost that it answers for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cause {
     /// The function, which may be an inlined one.
-    pub name: String,
-    /// Its source file in the new profile, where that is known.
-    pub file: Option<String>,
+    pub function: SourceId,
     /// The line in the new source, where lines were recorded.
     pub line: Option<u32>,
     /// The growth, which is negative for an improvement.
@@ -57,6 +56,8 @@ pub struct Causes {
     pub rest: Cost,
     /// Whether both runs are of the same sources, which the compiler inlined differently. That counts in the rest.
     pub is_recompiled: bool,
+    /// The names and files of the functions that the causes refer to.
+    pub functions: Arc<SourceFunctions>,
 }
 
 /// Two profiles in terms of the functions of their sources.
@@ -91,7 +92,11 @@ impl<'a> SourceDiff<'a> {
 
     /// The causes of the change in the total.
     pub fn causes(&self) -> Causes {
-        let graph = SourceGraph::of_own_code(self.profiles(), self.event);
+        self.causes_among(&SourceFunctions::new(self.profiles()).into())
+    }
+
+    fn causes_among(&self, functions: &Arc<SourceFunctions>) -> Causes {
+        let graph = SourceGraph::of_own_code(self.profiles(), functions, self.event);
         let totals = self.profiles().map(|profile| profile.totals()[self.event]);
         let Attribution { mut blames, is_recompiled } = attribution::attribute(&graph);
         let largest = blames.iter().map(|blame| blame.change.abs()).max().unwrap_or(0);
@@ -100,13 +105,15 @@ impl<'a> SourceDiff<'a> {
         blames.sort_by_key(|blame| (-blame.change.abs(), blame.function));
         blames.truncate(MOST_CAUSES);
         blames.sort_by_key(|blame| (blame.change < 0) != (totals.change() < 0));
-        let causes = Vec::from_iter(blames.iter().map(|blame| explain(&graph, blame)));
-        Causes { rest: totals.change() - causes.iter().map(|cause| cause.change).sum::<Cost>(), causes, is_recompiled }
+        let causes = reason::explain(&graph, &blames);
+        let rest = totals.change() - causes.iter().map(|cause| cause.change).sum::<Cost>();
+        Causes { causes, rest, is_recompiled, functions: functions.clone() }
     }
 
     /// The changes around each function that the pattern chooses, the largest first.
     pub fn focus(&self, pattern: &Pattern) -> Vec<FocusedChange> {
-        focus::focus(&SourceGraph::of_all_code(self.profiles(), self.event), pattern)
+        let functions = SourceFunctions::new(self.profiles());
+        focus::focus(&SourceGraph::of_all_code(self.profiles(), &functions, self.event), pattern)
     }
 }
 
@@ -114,27 +121,19 @@ impl Comparison<'_> {
     /// The causes of the change in the total or in one benchmark. They add up to the change that the gate judges.
     pub fn causes(&self, measured: &Measured, event: usize) -> Causes {
         let Some(profiles) = measured.profiles.both() else {
-            return Causes { rest: measured.costs(event).change(), ..Causes::default() };
+            return Causes {
+                rest: measured.costs(event).change(),
+                functions: self.functions.clone(),
+                ..Causes::default()
+            };
         };
         let in_scope = profiles.zip(self.sides).map(|(profile, side)| match side.scope.includes_all() {
             true => Cow::Borrowed(profile),
             false => Cow::Owned(profile.with_self_costs_of(|function| side.scope.includes(function))),
         });
-        let mut causes = SourceDiff::new(in_scope.as_ref().map(|profile| &**profile), event).causes();
+        let mut causes =
+            SourceDiff::new(in_scope.as_ref().map(|profile| &**profile), event).causes_among(&self.functions);
         causes.rest = measured.costs(event).change() - causes.causes.iter().map(|cause| cause.change).sum::<Cost>();
         causes
-    }
-}
-
-fn explain(graph: &SourceGraph, blame: &Blame) -> Cause {
-    let function = &graph.functions[blame.function];
-    let line = reason::line(graph, blame);
-    Cause {
-        name: display_name(function.name),
-        file: function.files.new.or(function.files.old).map(String::from),
-        line: line.map(|line| line.number),
-        change: blame.change,
-        reason: reason::reason(graph, blame),
-        is_edited: line.is_some_and(|line| line.is_edited),
     }
 }

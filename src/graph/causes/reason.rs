@@ -1,15 +1,17 @@
 //! Finds the line that a function's change arose on, and what happens there.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::Cause;
 use super::attribution::{Blame, Passing};
-use super::source_graph::{GraphSide, SourceGraph};
-use crate::graph::Pair;
+use super::source_graph::SourceGraph;
 use crate::graph::flow::{float, scale};
+use crate::graph::{Pair, SourceId};
 use crate::model::{Cost, RecordId};
-use crate::symbol::{display_name, label, source_name};
+use crate::symbol::label;
 
 /// A callee is named if it accounts for at least this share of the change.
 const TELLING_SHARE: f64 = 0.2;
@@ -19,32 +21,32 @@ const EDITED_LINE_SHARE: f64 = 0.25;
 const MOST_CONTRIBUTIONS: usize = 8;
 
 /// What a function does differently.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Reason {
     /// It calls another function more often, or less.
     Calls {
         /// The function that is called.
-        callee: String,
+        callee: SourceId,
         /// How many more calls it makes. It is negative for fewer.
         more: Cost,
     },
     /// It makes about the same calls, and their cost has changed by a factor.
     DearerCalls {
         /// The function that is called.
-        callee: String,
+        callee: SourceId,
         /// The new cost of a call over the old.
         factor: f64,
     },
     /// It spends more or less in a function whose calls were not counted, as with an inlined one.
     Spends {
         /// That function.
-        callee: String,
+        callee: SourceId,
     },
     /// It was edited, and its caller, which was not, has changed.
     AffectsCaller {
         /// That caller.
-        caller: String,
+        caller: SourceId,
     },
     /// Its own code has changed by a factor.
     OwnCode {
@@ -57,13 +59,18 @@ pub enum Reason {
     Whole,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct BlamedLine {
-    pub number: u32,
-    pub is_edited: bool,
+pub(super) fn explain(graph: &SourceGraph, blames: &[Blame]) -> Vec<Cause> {
+    let in_libraries = library_callees(graph, blames);
+    let cause = |blame: &Blame| {
+        let (line, reason) = (line(graph, blame), reason(graph, blame, in_libraries[&blame.function].values()));
+        let is_edited = line.is_some() && graph.functions[blame.function].is_edited();
+        Cause { function: blame.function, line, change: blame.change, reason, is_edited }
+    };
+    blames.iter().map(cause).collect()
 }
 
-pub(super) fn line(graph: &SourceGraph, blame: &Blame) -> Option<BlamedLine> {
+/// In an edited function, this is an edited line.
+fn line(graph: &SourceGraph, blame: &Blame) -> Option<u32> {
     let function = &graph.functions[blame.function];
     let own = graph.lines(blame.function, None);
     let map = graph.line_map(blame.function, &own);
@@ -88,23 +95,22 @@ pub(super) fn line(graph: &SourceGraph, blame: &Blame) -> Option<BlamedLine> {
     };
     let (peak, most) = heaviest(&mut growth.iter()).filter(|_| function.is_present.new)?;
     if !function.is_edited() {
-        return Some(BlamedLine { number: peak, is_edited: false });
+        return Some(peak);
     }
     // An edit may have its effect on other lines, as a lost `break` has. Then the nearest edit is named.
     let is_in_hunk = |line: u32| function.hunks.iter().any(|hunk| hunk.new.contains(&line));
     let edited = heaviest(&mut growth.iter().filter(|&(&line, _)| is_in_hunk(line)));
     let nearest = function.hunks.iter().map(|hunk| peak.min(hunk.new.end.saturating_sub(1)).max(hunk.new.start));
-    let number = match edited {
-        Some((line, change)) if float(change) >= EDITED_LINE_SHARE * float(most) => line,
-        _ => nearest.min_by_key(|line| line.abs_diff(peak))?,
-    };
-    Some(BlamedLine { number, is_edited: true })
+    match edited {
+        Some((line, change)) if float(change) >= EDITED_LINE_SHARE * float(most) => Some(line),
+        _ => nearest.min_by_key(|line| line.abs_diff(peak)),
+    }
 }
 
 /// A function's calls to one other, in both profiles.
-#[derive(Default)]
+#[derive(Clone, Copy)]
 struct Callee {
-    name: String,
+    function: SourceId,
     /// `None` unless all the calls were counted.
     count: Option<Pair<u64>>,
     cost: Pair<Cost>,
@@ -112,32 +118,34 @@ struct Callee {
     change: Cost,
 }
 
-pub(super) fn reason(graph: &SourceGraph, blame: &Blame) -> Reason {
+fn reason<'a>(graph: &SourceGraph, blame: &Blame, in_libraries: impl Iterator<Item = &'a Callee>) -> Reason {
     let function = &graph.functions[blame.function];
     let weight = |change: Cost| change * blame.change.signum();
     let is_telling = |change: Cost| float(weight(change)) >= TELLING_SHARE * float(blame.change.abs());
     let from_callers =
         blame.received.iter().filter(|it| it.kind == Passing::Results).max_by_key(|it| weight(it.change));
     if let Some(received) = from_callers.filter(|it| 2 * weight(it.change) > blame.change.abs()) {
-        return Reason::AffectsCaller { caller: display_name(graph.functions[received.from].name) };
+        return Reason::AffectsCaller { caller: received.from };
     }
     if let Some(recursion) = recursion(graph, blame) {
         return recursion;
     }
+    let mut received = HashMap::<SourceId, Cost>::default();
+    blame.received.iter().for_each(|it| *received.entry(it.from).or_default() += it.change);
     let own_callees = graph.calls_from(blame.function).iter().map(|call| Callee {
-        name: display_name(graph.functions[call.callee].name),
+        function: call.callee,
         count: graph.functions[call.callee].has_call_counts().then_some(call.count),
         cost: call.cost,
-        change: blame.received.iter().filter(|it| it.from == call.callee).map(|it| it.change).sum(),
+        change: received.get(&call.callee).copied().unwrap_or(0),
     });
-    let callees = own_callees.chain(library_callees(graph, blame.function)).filter(|callee| is_telling(callee.change));
+    let callees = own_callees.chain(in_libraries.copied()).filter(|callee| is_telling(callee.change));
     // A count says more than a cost, so an inlined function is named only if no counted call is telling.
-    let callee = callees.max_by(|a, b| {
-        let rank = |callee: &Callee| (!is_cleanup(&callee.name), callee.count.is_some(), weight(callee.change));
-        rank(a).cmp(&rank(b)).then_with(|| b.name.cmp(&a.name))
+    let callee = callees.max_by_key(|callee| {
+        let name = &graph.sources[callee.function].name;
+        (!is_cleanup(name), callee.count.is_some(), weight(callee.change), Reverse(name))
     });
     match callee {
-        Some(Callee { name: callee, count: Some(count), cost, .. }) if count != Pair::default() => {
+        Some(Callee { function: callee, count: Some(count), cost, .. }) if count != Pair::default() => {
             let more = Cost::from(count.new) - Cost::from(count.old);
             let price = cost.zip(count).map(|(cost, count)| float(cost) / count.max(1) as f64);
             let by_count = float(weight(more)) * if count.old > 0 { price.old } else { price.new };
@@ -146,7 +154,7 @@ pub(super) fn reason(graph: &SourceGraph, blame: &Blame) -> Reason {
                 false => Reason::DearerCalls { callee, factor: price.new / price.old },
             }
         }
-        Some(Callee { name: callee, .. }) => Reason::Spends { callee },
+        Some(Callee { function: callee, .. }) => Reason::Spends { callee },
         None if function.own.old <= 0 || function.own.new <= 0 => Reason::Whole,
         None => {
             let same_calls =
@@ -164,7 +172,7 @@ fn recursion(graph: &SourceGraph, blame: &Blame) -> Option<Reason> {
     let price = float(old_cost) / function.calls.old.saturating_add(function.recursions.old).max(1) as f64;
     let is_telling = 2.0 * price * float(more * blame.change.signum()) >= float(blame.change.abs());
     let is_counted = function.has_call_counts() && function.calls.old == function.calls.new;
-    (is_counted && is_telling).then(|| Reason::Calls { callee: display_name(function.name), more })
+    (is_counted && is_telling).then_some(Reason::Calls { callee: blame.function, more })
 }
 
 /// Freeing follows from making something, and the making is what a reader can find on the line.
@@ -175,49 +183,40 @@ fn is_cleanup(name: &str) -> bool {
         || label.contains("::~")
 }
 
-/// The library functions that a function calls: those that it names, and the real calls that their inlined code makes.
-fn library_callees(graph: &SourceGraph, function: usize) -> Vec<Callee> {
-    let mut callees = BTreeMap::<(String, bool), Callee>::new();
-    for (is_new, side) in graph.sides.as_ref().sides() {
-        for ((name, is_inlined), (count, cost)) in calls_into_libraries(side, function, graph.event) {
-            let fresh =
-                || Callee { name: display_name(name), count: (!is_inlined).then(Pair::default), ..Callee::default() };
-            let callee = callees.entry((source_name(name), is_inlined)).or_insert_with(fresh);
-            callee.count.iter_mut().for_each(|sum| *sum.side_mut(is_new) = sum.side_mut(is_new).saturating_add(count));
-            *callee.cost.side_mut(is_new) += cost;
-        }
-    }
-    callees.into_values().map(|callee| Callee { change: callee.cost.change(), ..callee }).collect()
-}
+/// A function's callees, each with whether it is inlined.
+type Callees = BTreeMap<(SourceId, bool), Callee>;
 
-fn calls_into_libraries<'a>(
-    side: &GraphSide<'a>,
-    function: usize,
-    event: usize,
-) -> BTreeMap<(&'a str, bool), (u64, Cost)> {
-    let (profile, key) = (side.whole, |it: &crate::profile::Function| [it.name, it.object, it.file]);
-    let nodes = HashMap::from_iter(side.folded.functions().map(|(id, it)| (key(it), side.nodes[id.index()])));
-    let node_of = Vec::from_iter(profile.functions().map(|(_, it)| nodes.get(&key(it)).copied()));
-    let function_of = |record: RecordId| profile.record(record).function;
-    let mut is_within =
-        Vec::from_iter(profile.records().iter().map(|it| node_of[it.function.index()] == Some(function)));
-    let into_libraries =
-        profile.measurements().calls.rows().filter(|row| node_of[function_of(row.key.callee).index()].is_none());
-    let mut rows = Vec::from_iter(into_libraries);
-    // An inlined record comes after its caller, so one pass in this order finds all that are within the function.
-    rows.sort_by_key(|row| row.key.caller);
-    let mut calls = BTreeMap::<_, (u64, Cost)>::new();
-    for row in rows {
-        if !is_within[row.key.caller.index()] {
-            continue;
-        }
-        let name = profile.function(function_of(row.key.callee)).name;
-        is_within[row.key.callee.index()] |= profile.is_inlined(name);
-        let is_named = node_of[function_of(row.key.caller).index()].is_some();
-        if is_named || !profile.is_inlined(name) {
-            let sum = calls.entry((profile.name(name), profile.is_inlined(name))).or_default();
-            *sum = (sum.0.saturating_add(row.count), sum.1 + row.costs[event]);
+/// The library functions that each blamed function calls: those that it names, and the real calls that their inlined
+/// code makes.
+fn library_callees(graph: &SourceGraph, blames: &[Blame]) -> HashMap<SourceId, Callees> {
+    let mut all = HashMap::from_iter(blames.iter().map(|blame| (blame.function, Callees::new())));
+    for (is_new, profile) in graph.sides.as_ref().map(|side| side.whole).sides() {
+        let sources = Vec::from_iter(profile.functions().map(|(_, it)| graph.sources.source_of(is_new, it).id));
+        let source = |record: RecordId| sources[profile.record(record).function.index()];
+        let is_node = |record: RecordId| *graph.functions[source(record)].is_present.side(is_new);
+        // For each record, the function in whose code it lies.
+        let mut hosts = Vec::from_iter(profile.records().iter().map(|record| sources[record.function.index()]));
+        let mut rows = Vec::from_iter(profile.measurements().calls.rows().filter(|row| !is_node(row.key.callee)));
+        // An inlined record comes after its caller, so one pass in this order finds all hosts.
+        rows.sort_by_key(|row| row.key.caller);
+        for row in rows {
+            let (host, function) = (hosts[row.key.caller.index()], source(row.key.callee));
+            let Some(callees) = all.get_mut(&host) else { continue };
+            let is_inlined = profile.is_inlined(profile.function(profile.record(row.key.callee).function).name);
+            if is_inlined {
+                hosts[row.key.callee.index()] = host;
+            }
+            if is_node(row.key.caller) || !is_inlined {
+                let fresh =
+                    Callee { function, count: (!is_inlined).then(Pair::default), cost: Pair::default(), change: 0 };
+                let callee = callees.entry((function, is_inlined)).or_insert(fresh);
+                if let Some(count) = callee.count.as_mut().map(|count| count.side_mut(is_new)) {
+                    *count = count.saturating_add(row.count);
+                }
+                *callee.cost.side_mut(is_new) += row.costs[graph.event];
+                callee.change = callee.cost.change();
+            }
         }
     }
-    calls
+    all
 }

@@ -1,16 +1,12 @@
 //! Pairs the functions of two profiles.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashMapExt};
-
-use super::Pair;
-use super::paths::{Namesake, Place, pair_by_place};
-use crate::graph::FunctionCosts;
+use super::{Comparison, Pair};
+use crate::graph::{FunctionCosts, Place, SourceFunctions};
 use crate::model::Cost;
 use crate::profile::{FunctionId, Profile};
-use crate::symbol::{demangle, is_mangled, normalized_name, pair_respellings};
+use crate::symbol::{demangle, is_mangled, normalized_name, split_clone};
 
 /// The functions of two profiles, in their first event.
 pub struct Diff<'a> {
@@ -18,51 +14,28 @@ pub struct Diff<'a> {
     pub profiles: Pair<&'a Profile>,
     /// Every function of either, in no particular order.
     pub functions: Vec<Change<'a>>,
-    /// For each function of each profile, its place in `functions`.
-    places: Pair<Vec<u32>>,
 }
 
-/// One function in both profiles.
+/// One function in both profiles. Each kind of clone, and each signature that it has had, is a `Change` of its own.
 #[derive(Clone, Debug)]
 pub struct Change<'a> {
     /// Its name, without what differs from build to build.
     pub name: Cow<'a, str>,
     /// Where it is, in the new profile if it is there.
     pub place: Place<'a>,
-    /// The function in each profile that has it. Of several instances of a generic, it is the first.
+    /// The function in each profile that has it. Of several copies, it is the first.
     pub ids: Pair<Option<FunctionId>>,
     /// What it cost in each profile that has it.
     pub costs: Pair<Option<FunctionCosts>>,
 }
 
-/// The names by which one profile's functions are shown and compared.
-struct Side<'a> {
-    names: Vec<Cow<'a, str>>,
-    costs: Vec<FunctionCosts>,
-}
-
-impl<'a> Side<'a> {
-    fn new(profile: &'a Profile, mixes_spellings: bool) -> Self {
-        let name = |(id, _)| match profile.function_name(id) {
-            raw if mixes_spellings => normalized_name(&demangle(raw)).into_owned().into(),
-            name => normalized_name(name),
-        };
-        Self { names: profile.functions().map(name).collect(), costs: FunctionCosts::of(profile, 0) }
-    }
-}
-
-/// Gives an old function the new one's name, where two demanglers have spelled it differently.
-fn align_spellings(sides: &mut Pair<Side>) {
-    let known = sides.as_ref().map(|side| BTreeSet::from_iter(side.names.iter().map(|name| &**name)));
-    let only_old = Vec::from_iter(known.old.difference(&known.new).copied());
-    let only_new = Vec::from_iter(known.new.difference(&known.old).copied());
-    let pairs = pair_respellings(&only_old, &only_new).into_iter();
-    let renamed = HashMap::from_iter(pairs.map(|(old, new)| (only_old[old].to_owned(), only_new[new].to_owned())));
-    for name in &mut sides.old.names {
-        if let Some(new) = renamed.get(&**name) {
-            *name = new.clone().into();
-        }
-    }
+/// A function of one profile.
+struct Member<'a> {
+    id: FunctionId,
+    is_new: bool,
+    name: Cow<'a, str>,
+    place: Place<'a>,
+    costs: FunctionCosts,
 }
 
 /// Whether some symbols are raw and others were demangled by valgrind. If not, demangling can be spared.
@@ -76,73 +49,59 @@ fn mixes_spellings(profiles: Pair<&Profile>) -> bool {
 }
 
 impl<'a> Diff<'a> {
-    /// Functions match by name, and those that share a name by the paths of their files and objects.
+    /// Pairs the copies of each [function of the source](SourceFunctions).
     pub fn new(old: &'a Profile, new: &'a Profile) -> Self {
-        let profiles = Pair { old, new };
-        let is_mixed = mixes_spellings(profiles);
-        let mut sides = profiles.map_in_parallel(|profile| Side::new(profile, is_mixed));
-        if is_mixed {
-            align_spellings(&mut sides);
-        }
-        let mut numbers = HashMap::with_capacity(sides.old.names.len());
-        let mut all = Vec::new();
-        for (profile, side, is_new) in [(old, &sides.old, false), (new, &sides.new, true)] {
-            for (id, function) in profile.functions() {
-                let next = numbers.len();
-                let place = Place { object: profile.name(function.object), file: profile.name(function.file) };
-                all.push((
-                    *numbers.entry(&*side.names[id.index()]).or_insert(next),
-                    Namesake { item: id, place, is_new },
-                ));
-            }
-        }
-        all.sort_by_key(|&(number, _)| number);
-
-        let places = profiles.map(|profile| vec![0; profile.functions().len()]);
-        let mut diff = Self { profiles, functions: Vec::with_capacity(numbers.len()), places };
-        let mut namesakes = Vec::new();
-        for same_name in all.chunk_by(|a, b| a.0 == b.0) {
-            namesakes.clear();
-            namesakes.extend(same_name.iter().map(|&(_, namesake)| namesake));
-            pair_by_place(&namesakes, |same| diff.add(same, &sides));
-        }
-        diff
+        Self::among(Pair { old, new }, &SourceFunctions::new(Pair { old, new }))
     }
 
-    fn add(&mut self, same: &[Namesake<'a, FunctionId>], sides: &Pair<Side<'a>>) {
-        let Some(shown) = same.iter().min_by_key(|namesake| (!namesake.is_new, namesake.place)) else { return };
-        let name = if shown.is_new { &sides.new } else { &sides.old }.names[shown.item.index()].clone();
-        let mut change = Change { name, place: shown.place, ids: Pair::default(), costs: Pair::default() };
-        for &Namesake { item: id, is_new, .. } in same {
-            let (profile, side, places, first, sum) = match is_new {
-                true => {
-                    (self.profiles.new, &sides.new, &mut self.places.new, &mut change.ids.new, &mut change.costs.new)
-                }
-                false => {
-                    (self.profiles.old, &sides.old, &mut self.places.old, &mut change.ids.old, &mut change.costs.old)
-                }
-            };
-            places[id.index()] = self.functions.len() as u32;
-            first.get_or_insert(id);
-            let (sum, more) = (sum.get_or_insert_default(), side.costs[id.index()]);
+    pub(crate) fn among(profiles: Pair<&'a Profile>, sources: &SourceFunctions) -> Self {
+        let is_mixed = mixes_spellings(profiles);
+        let members = profiles.zip(Pair::IS_NEW).map_in_parallel(|(profile, is_new)| {
+            Vec::from_iter(profile.functions().zip(FunctionCosts::of(profile, 0)).map(|((id, function), costs)| {
+                let name = match profile.name(function.name) {
+                    raw if is_mixed => normalized_name(&demangle(raw)).into_owned().into(),
+                    name => normalized_name(name),
+                };
+                // The variants of a constructor differ only as raw symbols.
+                let variant = if is_mangled(&name) { &name } else { split_clone(&name).1 }.to_owned();
+                let source = sources.source_of(is_new, function);
+                let place = Place { object: profile.name(function.object), file: profile.name(function.file) };
+                ((source.id, source.signature, variant), Member { id, is_new, name, place, costs })
+            }))
+        });
+        let mut members = Vec::from_iter(members.into_iter().flatten());
+        members.sort_by(|a, b| a.0.cmp(&b.0));
+        let rows = members.chunk_by(|a, b| a.0 == b.0);
+        Self { profiles, functions: rows.filter_map(|same| Change::of(same, profiles)).collect() }
+    }
+}
+
+impl<'a> Comparison<'a> {
+    /// The functions of both totals, as a table shows them.
+    pub fn diff(&self) -> Diff<'a> {
+        Diff::among(self.sides.map(|side| side.functions()), &self.functions)
+    }
+}
+
+impl<'a> Change<'a> {
+    fn of<K>(members: &[(K, Member<'a>)], profiles: Pair<&Profile>) -> Option<Self> {
+        let (_, shown) = members.iter().min_by_key(|(_, member)| (!member.is_new, member.place))?;
+        let mut change =
+            Self { name: shown.name.clone(), place: shown.place, ids: Pair::default(), costs: Pair::default() };
+        for &(_, Member { id, is_new, costs: more, .. }) in members {
+            change.ids.side_mut(is_new).get_or_insert(id);
+            let sum = change.costs.side_mut(is_new).get_or_insert_default();
             sum.own += more.own;
             sum.calls = sum.calls.saturating_add(more.calls);
             sum.inclusive = sum.inclusive + more.inclusive;
             // Instances of one generic function may have called each other.
             if sum.own >= 0 {
-                sum.inclusive.cost = sum.inclusive.cost.min(profile.totals()[0].max(sum.own));
+                sum.inclusive.cost = sum.inclusive.cost.min(profiles.side(is_new).totals()[0].max(sum.own));
             }
         }
-        self.functions.push(change);
+        Some(change)
     }
 
-    /// For each function of each profile, by its index, its place in [`functions`](Self::functions).
-    pub fn places(&self) -> Pair<&[u32]> {
-        self.places.as_ref().map(Vec::as_slice)
-    }
-}
-
-impl Change<'_> {
     fn figure(&self, figure: impl Fn(FunctionCosts) -> Cost) -> Pair<Cost> {
         self.costs.map(|costs| costs.map_or(0, &figure))
     }

@@ -1,10 +1,11 @@
 //! Compares two runs benchmark by benchmark, and judges their growth.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::off_root::{OffRoot, handed_over};
 use super::{Pair, Threshold};
-use crate::graph::{ResolvedScope, cut_at_root};
+use crate::graph::{ResolvedScope, SourceFunctions, cut_at_root};
 use crate::model::{Cost, Unmeasured};
 use crate::profile::{Benchmark, Profile, Run};
 use crate::symbol::{Role, normalized_file_name};
@@ -134,6 +135,8 @@ pub struct Comparison<'a> {
     pub total: Measured<'a>,
     /// Every benchmark of either run, sorted by name.
     pub benchmarks: Vec<Measured<'a>>,
+    /// Which functions of the two runs are the same.
+    pub functions: Arc<SourceFunctions>,
 }
 
 impl<'a> Comparison<'a> {
@@ -162,7 +165,10 @@ impl<'a> Comparison<'a> {
             is_file: pair.into_iter().flatten().all(|benchmark| benchmark.is_file),
             is_empty: pair.new.is_some_and(|benchmark| benchmark.is_empty),
         });
-        Self { sides, total, benchmarks: benchmarks.collect() }
+        let parts =
+            sides.map(|side| side.run.benchmarks.iter().map(|it| &it.profile).chain([side.functions()]).collect());
+        let functions = SourceFunctions::of_runs(sides.map(|side| &side.run.total), parts);
+        Self { sides, total, benchmarks: benchmarks.collect(), functions: functions.into() }
     }
 
     /// Holds the total, and each benchmark that both runs have, against the thresholds.

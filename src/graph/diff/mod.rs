@@ -4,7 +4,6 @@ mod functions;
 mod gate;
 mod off_root;
 mod pair;
-mod paths;
 #[cfg(feature = "pictures")]
 mod stacks;
 mod threshold;
@@ -12,9 +11,6 @@ mod threshold;
 pub use functions::{Change, Diff};
 pub use gate::{Comparison, GateError, Measured, Regression, ScopedRun};
 pub use pair::Pair;
-pub use paths::Place;
-#[cfg(feature = "causes")]
-pub(super) use paths::{Namesake, pair_by_place};
 #[cfg(feature = "pictures")]
 pub(crate) use stacks::{FrameChange, StackChanges};
 pub use threshold::Threshold;

@@ -29,6 +29,11 @@ impl<T> Pair<T> {
     }
 
     /// The new side, or else the old one.
+    pub(crate) fn side(&self, is_new: bool) -> &T {
+        if is_new { &self.new } else { &self.old }
+    }
+
+    /// The new side, or else the old one.
     pub fn side_mut(&mut self, is_new: bool) -> &mut T {
         if is_new { &mut self.new } else { &mut self.old }
     }
@@ -69,6 +74,11 @@ impl<T> IntoIterator for Pair<T> {
     fn into_iter(self) -> Self::IntoIter {
         [self.old, self.new].into_iter()
     }
+}
+
+impl Pair<bool> {
+    /// For each side, whether it is the new one.
+    pub(crate) const IS_NEW: Self = Self { old: false, new: true };
 }
 
 impl Pair<Cost> {

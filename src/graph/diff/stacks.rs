@@ -6,16 +6,15 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Pair;
-use crate::graph::Stacks;
 use crate::graph::flow::{float, scale};
-use crate::model::{ContextId, Cost, NameId};
-use crate::symbol::source_name;
+use crate::graph::{SourceFunctions, SourceId, Stacks};
+use crate::model::{ContextId, Cost};
 
 /// So many frames in a row can be looked through.
 const MOST_SKIPPED: usize = 4;
 
-/// A function of the source, as a number.
-pub(crate) type FrameKey = usize;
+/// What a frame's name stands for. The frame that stands for the runtime has no name.
+type FrameKey = Option<SourceId>;
 
 /// How a frame of the new stacks differs from the old.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,8 +26,7 @@ pub(crate) struct FrameChange {
 /// The frames of the new stacks that are wide enough, each with its change.
 pub(crate) struct StackChanges<'s, 'a> {
     stacks: Pair<&'s Stacks<'a>>,
-    numbers: HashMap<String, FrameKey>,
-    keys: Pair<HashMap<NameId, FrameKey>>,
+    pub functions: &'s SourceFunctions,
     pub frames: HashMap<ContextId, FrameChange>,
     /// The old frames whose cost has gone, and has not just moved into their caller.
     pub vanished: Vec<ContextId>,
@@ -37,9 +35,8 @@ pub(crate) struct StackChanges<'s, 'a> {
 type Frames = Pair<Vec<ContextId>>;
 
 impl<'s, 'a> StackChanges<'s, 'a> {
-    pub fn new(stacks: Pair<&'s Stacks<'a>>, least: Cost) -> Self {
-        let (numbers, keys, frames) = Default::default();
-        let mut changes = Self { stacks, numbers, keys, frames, vanished: Vec::new() };
+    pub fn new(stacks: Pair<&'s Stacks<'a>>, functions: &'s SourceFunctions, least: Cost) -> Self {
+        let mut changes = Self { stacks, functions, frames: HashMap::default(), vanished: Vec::new() };
         let mut pending = vec![Pair { old: vec![ContextId::EMPTY], new: vec![ContextId::EMPTY] }];
         while let Some(same) = pending.pop() {
             let (callees, unpaired) = changes.pair_callees(&same, least);
@@ -50,29 +47,18 @@ impl<'s, 'a> StackChanges<'s, 'a> {
         changes
     }
 
-    pub fn key_of_name(&mut self, name: &str) -> FrameKey {
-        let fresh = self.numbers.len();
-        *self.numbers.entry(source_name(name)).or_insert(fresh)
-    }
-
-    pub fn key(&mut self, is_new: bool, stack: ContextId) -> FrameKey {
-        let stacks = *self.stacks.side_mut(is_new);
-        if let Some(&key) = self.keys.side_mut(is_new).get(&stacks.name_id(stack)) {
-            return key;
-        }
-        let key = self.key_of_name(stacks.name(stack));
-        self.keys.side_mut(is_new).insert(stacks.name_id(stack), key);
-        key
+    pub fn key(&self, is_new: bool, stack: ContextId) -> FrameKey {
+        self.functions.of_frame(is_new, self.stacks.side(is_new).name_id(stack))
     }
 
     /// A frame that is drawn is compared with its earlier self even if that was too narrow to draw.
     fn callees(&self, is_new: bool, stacks: &[ContextId], least: Cost) -> Vec<ContextId> {
-        let side = if is_new { self.stacks.new } else { self.stacks.old };
+        let side = self.stacks.side(is_new);
         stacks.iter().flat_map(|&stack| side.children(stack)).filter(|&it| side.inclusive(it) >= least / 2).collect()
     }
 
     /// The callees that both sides have, and the frames directly above `same` that only one has.
-    fn pair_callees(&mut self, same: &Frames, least: Cost) -> (Vec<Frames>, Frames) {
+    fn pair_callees(&self, same: &Frames, least: Cost) -> (Vec<Frames>, Frames) {
         let mut candidates =
             Pair { old: self.callees(false, &same.old, least), new: self.callees(true, &same.new, least) };
         let direct = candidates.clone();
@@ -103,19 +89,19 @@ impl<'s, 'a> StackChanges<'s, 'a> {
         let paired = Vec::from_iter(by_key.into_values().filter(|same| !same.old.is_empty() && !same.new.is_empty()));
         let mut unpaired = direct;
         for is_new in [false, true] {
-            let found = HashSet::from_iter(paired.iter().flat_map(|same| if is_new { &same.new } else { &same.old }));
+            let found = HashSet::from_iter(paired.iter().flat_map(|same| same.side(is_new)));
             unpaired.side_mut(is_new).retain(|stack| !found.contains(stack));
         }
         (paired, unpaired)
     }
 
-    fn keys_of(&mut self, is_new: bool, stacks: &[ContextId]) -> HashSet<FrameKey> {
+    fn keys_of(&self, is_new: bool, stacks: &[ContextId]) -> HashSet<FrameKey> {
         stacks.iter().map(|&stack| self.key(is_new, stack)).collect()
     }
 
     /// The functions of these frames, and of those a little above the ones that the other side lacks.
     fn keys_near(
-        &mut self,
+        &self,
         is_new: bool,
         stacks: &[ContextId],
         others: &HashSet<FrameKey>,

@@ -17,7 +17,7 @@ const LEAST_SCALE: Cost = 50;
 pub(super) fn colour(
     frames: &mut [Frame],
     stacks: &[ContextId],
-    changes: &mut StackChanges,
+    changes: &StackChanges,
     causes: &[Cause],
     total: Cost,
 ) {
@@ -41,12 +41,14 @@ pub(crate) struct Shade {
 pub(crate) fn shades(
     stacks: &[ContextId],
     is_guess: impl Fn(usize) -> bool,
-    changes: &mut StackChanges,
+    changes: &StackChanges,
     causes: &[Cause],
     total: Cost,
 ) -> Vec<Shade> {
     let mut blamed = HashMap::<_, Cost>::default();
-    causes.iter().for_each(|cause| *blamed.entry(changes.key_of_name(&cause.name)).or_default() += cause.change);
+    causes
+        .iter()
+        .for_each(|cause| *blamed.entry(changes.functions[cause.function].first_namesake).or_default() += cause.change);
     let measured = Vec::from_iter(
         stacks.iter().map(|&stack| (changes.key(true, stack), changes.frames.get(&stack).copied().unwrap_or_default())),
     );

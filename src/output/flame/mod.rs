@@ -14,7 +14,7 @@ use inferno::flamegraph::color::BackgroundColor;
 use inferno::flamegraph::{self, Direction};
 
 use super::escape::printable;
-use crate::graph::{Cause, Pair, StackChanges, Stacks};
+use crate::graph::{Causes, Pair, SourceFunctions, StackChanges, Stacks};
 use crate::model::{ContextId, Cost};
 
 /// How to draw.
@@ -30,8 +30,8 @@ pub struct Options<'a> {
     /// Earlier stacks, by which frames are coloured: red where the self cost grew, blue where it shrank. What has
     /// vanished is drawn beside the others, as wide as it was.
     pub baseline: Option<&'a Stacks<'a>>,
-    /// With a baseline, the frames of these functions get the deepest colours.
-    pub causes: &'a [Cause],
+    /// With a baseline, the frames of these functions get the deepest colours. They must be of the same two profiles.
+    pub causes: Option<&'a Causes>,
 }
 
 /// A picture taller than this is of no use. Deeper frames count in their callers.
@@ -88,8 +88,11 @@ pub fn write(stacks: &Stacks, options: &Options, out: &mut dyn Write) -> io::Res
     let old_collapsed = baseline.filter(|_| collapsed.is_some()).and_then(|old| old.collapse_runtime(least));
     let mut picture = Picture::new(stacks, least);
     if let Some(old) = old_collapsed.as_ref().or(baseline) {
-        let mut changes = StackChanges::new(Pair { old, new: stacks }, least);
-        comparison::colour(&mut picture.frames, &picture.stacks, &mut changes, options.causes, total);
+        let without_causes = || SourceFunctions::new(Pair { old: old.profile(), new: stacks.profile() }).into();
+        let functions = options.causes.map_or_else(without_causes, |causes| causes.functions.clone());
+        let changes = StackChanges::new(Pair { old, new: stacks }, &functions, least);
+        let causes = options.causes.map_or(&[][..], |all| &all.causes);
+        comparison::colour(&mut picture.frames, &picture.stacks, &changes, causes, total);
         picture.add_vanished(old, &changes.vanished, least, total);
     }
     notes.extend(picture.frames.iter().any(|frame| frame.is_inlined).then(|| "Italic: inlined.".into()));

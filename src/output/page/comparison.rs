@@ -5,7 +5,9 @@ use serde::Serialize;
 use super::catalog::spell;
 use super::plan::Setting;
 use super::table::{Exact, NONE};
-use crate::graph::{self, Causes, Change, Comparison, Diff, Pair, ResolvedScope, StackChanges, Stacks};
+use crate::graph::{
+    self, Causes, Change, Comparison, Diff, Pair, ResolvedScope, SourceFunctions, StackChanges, Stacks,
+};
 use crate::model::{ContextId, Cost};
 use crate::output::flame::{Shade, shades};
 use crate::output::printable;
@@ -55,9 +57,9 @@ impl Before<'_> {
         let old = Stacks::new(&profile);
         let old = old.without_negative_costs().unwrap_or(old);
         let old = is_collapsed.then(|| old.collapse_runtime(least)).flatten().unwrap_or(old);
-        let mut changes = StackChanges::new(Pair { old: &old, new }, least);
+        let changes = StackChanges::new(Pair { old: &old, new }, &self.causes.functions, least);
         let is_guess = |place: usize| !new.is_certain(frames[place]);
-        shades(frames, is_guess, &mut changes, &self.causes.causes, new.inclusive(ContextId::EMPTY))
+        shades(frames, is_guess, &changes, &self.causes.causes, new.inclusive(ContextId::EMPTY))
     }
 }
 
@@ -110,17 +112,18 @@ impl From<Pair<Cost>> for Delta {
     }
 }
 
-impl From<&graph::Cause> for Cause {
-    fn from(cause: &graph::Cause) -> Self {
-        let ([name, label], text) = (spell(&cause.name), |text: &str| printable(text).into_owned());
+impl Cause {
+    fn new(cause: &graph::Cause, functions: &SourceFunctions) -> Self {
+        let function = &functions[cause.function];
+        let ([name, label], text) = (spell(&function.name), |text: &str| printable(text).into_owned());
         Self {
             name,
             label,
-            file: cause.file.as_deref().map(text),
+            file: function.file().map(text),
             line: cause.line,
-            place: causes::place(cause).as_deref().map(text),
+            place: causes::place(cause, functions).as_deref().map(text),
             change: Exact(cause.change),
-            reason: text(&causes::reason(cause)),
+            reason: text(&causes::reason(cause, functions)),
             is_edited: cause.is_edited,
         }
     }
@@ -135,7 +138,7 @@ impl Changes {
                 let mut sides = change.ids.zip(sides).into_iter();
                 sides.any(|(id, (profile, scope))| id.is_some_and(|id| scope.includes(profile.function(id))))
             };
-            Diff::new(old, new).functions.into_iter().filter(is_in_scope).collect()
+            Diff::among(Pair { old, new }, &before.causes.functions).functions.into_iter().filter(is_in_scope).collect()
         });
         let sizes = |it: &Change| [it.own(), it.inclusive(), it.calls()].map(|costs| costs.change().abs());
         all.retain(|change| sizes(change) != [0; 3]);
@@ -148,7 +151,7 @@ impl Changes {
         };
         Self {
             total: before.totals.into(),
-            causes: before.causes.causes.iter().map(Cause::from).collect(),
+            causes: before.causes.causes.iter().map(|cause| Cause::new(cause, &before.causes.functions)).collect(),
             rest: causes::rest(&before.causes),
             functions: all.iter().take(MOST_CHANGES).map(changed).collect(),
             omitted: all.len().saturating_sub(MOST_CHANGES),

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::DiffReport;
 use super::causes::{place, reason};
 use super::checkout::Checkout;
-use crate::graph::Cause;
+use crate::graph::{Cause, SourceFunctions};
 use crate::model::Cost;
 use crate::output::numbers::{percent, signed};
 use crate::output::printable;
@@ -49,7 +49,7 @@ impl DiffReport<'_> {
             let count = counts.entry(level).or_default();
             if *count < MOST_ANNOTATIONS {
                 *count += 1;
-                finding.write(level, &checkout, out)?;
+                finding.write(level, &self.comparison.functions, &checkout, out)?;
             }
         }
         writeln!(out, "::{verdict_level} title=regrind::{}", escape_message(&self.headline()))
@@ -66,31 +66,38 @@ impl DiffReport<'_> {
         }
         findings.sort_by_key(|finding| finding.rank);
         let mut seen = HashSet::default();
-        findings.retain(|&Finding { cause, .. }| seen.insert((&cause.name, &cause.file, cause.line)));
+        findings.retain(|&Finding { cause, .. }| seen.insert((cause.function, cause.line)));
         findings
     }
 }
 
 impl Finding<'_> {
-    fn write(&self, level: &str, checkout: &Checkout, out: &mut dyn Write) -> io::Result<()> {
-        let (cause, mut message) = (self.cause, self.message());
+    fn write(
+        &self,
+        level: &str,
+        functions: &SourceFunctions,
+        checkout: &Checkout,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let (cause, function) = (self.cause, &functions[self.cause.function]);
+        let mut message = self.message(functions);
         write!(out, "::{level} ")?;
-        match cause.file.as_deref().and_then(|file| checkout.find(file, &cause.name)) {
+        match function.file().and_then(|file| checkout.find(file, &function.name)) {
             Some(file) => {
                 write!(out, "file={},", escape_property(&file.to_string_lossy()))?;
                 cause.line.iter().try_for_each(|line| write!(out, "line={line},"))?;
             }
-            None => message.extend(place(cause).map(|place| format!(" (at {place})"))),
+            None => message.extend(place(cause, functions).map(|place| format!(" (at {place})"))),
         }
-        writeln!(out, "title={}::{}", escape_property(&label(&cause.name)), escape_message(&message))
+        writeln!(out, "title={}::{}", escape_property(&label(&function.name)), escape_message(&message))
     }
 
-    fn message(&self) -> String {
+    fn message(&self, functions: &SourceFunctions) -> String {
         let Self { cause, event, old_cost, .. } = *self;
         let share =
             if old_cost == 0 { String::new() } else { format!(" ({:+.2}%)", percent(cause.change, old_cost.abs())) };
         let benchmark = self.benchmark.map(|name| format!(" in {name}")).unwrap_or_default();
-        format!("{} {event}{share}{benchmark}: {}", signed(cause.change), reason(cause))
+        format!("{} {event}{share}{benchmark}: {}", signed(cause.change), reason(cause, functions))
     }
 }
 

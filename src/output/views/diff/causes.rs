@@ -1,6 +1,6 @@
 //! The causes of a change, in words.
 
-use crate::graph::{Cause, Causes, Reason};
+use crate::graph::{Cause, Causes, Reason, SourceFunctions, SourceId};
 use crate::model::Cost;
 use crate::output::document::{Column, Sheet, Style, row};
 use crate::output::numbers::{grouped, percent, signed};
@@ -19,17 +19,14 @@ pub struct BenchmarkCauses<'a> {
 }
 
 /// Says what happens at a cause, such as `calls String::clone 20,000 more times`.
-pub fn reason(cause: &Cause) -> String {
+pub fn reason(cause: &Cause, functions: &SourceFunctions) -> String {
+    let label = |function: &SourceId| label(&functions[*function].name);
     let more_or_less = if cause.change > 0 { "more" } else { "less" };
     match &cause.reason {
         Reason::Calls { callee, more } => {
             let times = if more.abs() == 1 { "time" } else { "times" };
-            format!(
-                "calls {} {} {} {times}",
-                label(callee),
-                grouped(more.abs()),
-                if *more < 0 { "fewer" } else { "more" }
-            )
+            let more_or_fewer = if *more < 0 { "fewer" } else { "more" };
+            format!("calls {} {} {more_or_fewer} {times}", label(callee), grouped(more.abs()))
         }
         Reason::DearerCalls { callee, factor } => format!("each call of {} is {}", label(callee), dearer(*factor)),
         Reason::Spends { callee } => format!("spends {more_or_less} in {}", label(callee)),
@@ -55,8 +52,8 @@ fn dearer(factor: f64) -> String {
 }
 
 /// Such as `parse.rs:12`.
-pub(crate) fn place(cause: &Cause) -> Option<String> {
-    let file = base_name(cause.file.as_deref()?);
+pub(crate) fn place(cause: &Cause, functions: &SourceFunctions) -> Option<String> {
+    let file = base_name(functions[cause.function].file()?);
     Some(cause.line.map_or(file.into(), |line| format!("{file}:{line}")))
 }
 
@@ -84,17 +81,9 @@ pub(super) fn sheet<'a>(causes: &'a Causes, old_cost: Cost) -> Sheet<'a> {
     ];
     let rows = causes.causes.iter().map(|cause| {
         let share = (old_cost != 0).then(|| (percent(cause.change, old_cost.abs()) * 1e4).round() / 1e4);
-        let line = cause.line.map(u64::from);
-        row![
-            &*cause.name,
-            cause.file.as_deref(),
-            line,
-            cause.change,
-            share,
-            place(cause),
-            reason(cause),
-            cause.is_edited
-        ]
+        let (function, line) = (&causes.functions[cause.function], cause.line.map(u64::from));
+        let (place, reason) = (place(cause, &causes.functions), reason(cause, &causes.functions));
+        row![&*function.name, function.file(), line, cause.change, share, place, reason, cause.is_edited]
     });
     Sheet { key: "causes", columns, rows: rows.collect(), omitted: 0 }
 }

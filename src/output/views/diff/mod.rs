@@ -179,79 +179,75 @@ impl<'a> DiffReport<'a> {
     }
 
     fn benchmark_sheet(&self) -> Sheet<'a> {
-        benchmark_sheet(self.comparison)
+        let more_events = || self.events().iter().enumerate().skip(1);
+        let mut columns = vec![
+            Column::new("name", Style::Function).titled("benchmark"),
+            Column::new("old", Style::Number),
+            Column::new("new", Style::Number),
+            Column::new("change", Style::Change),
+            Column::new("change_percent", Style::Change).titled("%"),
+            Column::new("status", Style::Text),
+        ];
+        for (_, event) in more_events() {
+            columns.extend(["old", "new"].map(|side| Column::data(format!("{side} {}", event.name))));
+            columns
+                .push(Column::new(format!("change_percent {}", event.name), Style::Change).titled(event.name.clone()));
+        }
+        let mut benchmarks = Vec::from_iter(&self.comparison.benchmarks);
+        benchmarks.sort_by_key(|benchmark| -benchmark.costs(0).change());
+        let rows = benchmarks.into_iter().map(|benchmark| {
+            let costs = benchmark.costs(0);
+            let shown = benchmark.profiles.zip(costs).map(|(profile, cost)| profile.map(|_| cost));
+            let mut row = row![
+                benchmark.name,
+                shown.old,
+                shown.new,
+                costs.change(),
+                growth_percent(costs),
+                status(&benchmark.profiles)
+            ];
+            for costs in more_events().map(|(event, _)| benchmark.costs(event)) {
+                row.extend(row![costs.old, costs.new, growth_percent(costs)]);
+            }
+            row
+        });
+        Sheet { key: "benchmarks", columns, rows: rows.collect(), omitted: 0 }
     }
 
     fn function_sheet(&self, limit: Option<usize>) -> Sheet<'a> {
-        function_sheet(self.functions, self.wanted, self.sort, limit)
-    }
-}
-
-fn benchmark_sheet<'a>(comparison: &'a Comparison) -> Sheet<'a> {
-    let more_events = || comparison.sides.new.run.total.events().iter().enumerate().skip(1);
-    let mut columns = vec![
-        Column::new("name", Style::Function).titled("benchmark"),
-        Column::new("old", Style::Number),
-        Column::new("new", Style::Number),
-        Column::new("change", Style::Change),
-        Column::new("change_percent", Style::Change).titled("%"),
-        Column::new("status", Style::Text),
-    ];
-    for (_, event) in more_events() {
-        columns.extend(["old", "new"].map(|side| Column::data(format!("{side} {}", event.name))));
-        columns.push(Column::new(format!("change_percent {}", event.name), Style::Change).titled(event.name.clone()));
-    }
-    let mut benchmarks = Vec::from_iter(&comparison.benchmarks);
-    benchmarks.sort_by_key(|benchmark| -benchmark.costs(0).change());
-    let rows = benchmarks.into_iter().map(|benchmark| {
-        let costs = benchmark.costs(0);
-        let shown = benchmark.profiles.zip(costs).map(|(profile, cost)| profile.map(|_| cost));
-        let mut row = row![
-            benchmark.name,
-            shown.old,
-            shown.new,
-            costs.change(),
-            growth_percent(costs),
-            status(&benchmark.profiles)
-        ];
-        for costs in more_events().map(|(event, _)| benchmark.costs(event)) {
-            row.extend(row![costs.old, costs.new, growth_percent(costs)]);
+        let figures = |change: &Change| [change.own(), change.inclusive(), change.calls()];
+        let sizes =
+            self.functions.functions.iter().map(|change| (change, figures(change).map(|costs| costs.change().abs())));
+        let differs = |(change, sizes): &(&Change, [Cost; 3])| *sizes != [0; 3] || status(&change.costs).is_some();
+        let mut changes = Vec::from_iter(sizes.filter(differs).filter(|(change, _)| (self.wanted)(change)));
+        let weight = |[own, inclusive, calls]: [Cost; 3]| match self.sort {
+            Sort::Own => [own, inclusive, calls],
+            Sort::Inclusive => [inclusive, own, calls],
+            Sort::Calls => [calls, own, inclusive],
+            Sort::Name => [0; 3],
+        };
+        let omitted = top(&mut changes, limit, |a, b| {
+            weight(b.1).cmp(&weight(a.1)).then_with(|| (&a.0.name, a.0.place).cmp(&(&b.0.name, b.0.place)))
+        });
+        let mut columns =
+            vec![Column::new("name", Style::Function).titled("function"), Column::new("status", Style::Text)];
+        columns.extend([Column::new("object", Style::Path), Column::data("file")]);
+        for figure in ["self", "inclusive", "calls"] {
+            let shown =
+                |key: String| if figure == "self" { Column::new(key, Style::Number) } else { Column::data(key) };
+            columns.extend(["old", "new"].map(|side| shown(format!("{side}_{figure}"))));
+            columns.push(Column::new(format!("{figure}_change"), Style::Change));
         }
-        row
-    });
-    Sheet { key: "benchmarks", columns, rows: rows.collect(), omitted: 0 }
-}
-
-fn function_sheet<'a>(diff: &'a Diff, wanted: impl Fn(&Change) -> bool, sort: Sort, limit: Option<usize>) -> Sheet<'a> {
-    let figures = |change: &Change| [change.own(), change.inclusive(), change.calls()];
-    let sizes = diff.functions.iter().map(|change| (change, figures(change).map(|costs| costs.change().abs())));
-    let differs = |(change, sizes): &(&Change, [Cost; 3])| *sizes != [0; 3] || status(&change.costs).is_some();
-    let mut changes = Vec::from_iter(sizes.filter(differs).filter(|(change, _)| wanted(change)));
-    let weight = |[own, inclusive, calls]: [Cost; 3]| match sort {
-        Sort::Own => [own, inclusive, calls],
-        Sort::Inclusive => [inclusive, own, calls],
-        Sort::Calls => [calls, own, inclusive],
-        Sort::Name => [0; 3],
-    };
-    let omitted = top(&mut changes, limit, |a, b| {
-        weight(b.1).cmp(&weight(a.1)).then_with(|| (&a.0.name, a.0.place).cmp(&(&b.0.name, b.0.place)))
-    });
-    let mut columns = vec![Column::new("name", Style::Function).titled("function"), Column::new("status", Style::Text)];
-    columns.extend([Column::new("object", Style::Path), Column::data("file")]);
-    for figure in ["self", "inclusive", "calls"] {
-        let shown = |key: String| if figure == "self" { Column::new(key, Style::Number) } else { Column::data(key) };
-        columns.extend(["old", "new"].map(|side| shown(format!("{side}_{figure}"))));
-        columns.push(Column::new(format!("{figure}_change"), Style::Change));
+        columns.push(Column::data("estimated"));
+        let rows = changes.into_iter().map(|(change, _)| {
+            let estimated = change.costs.into_iter().flatten().any(|costs| costs.inclusive.estimated);
+            let mut row = row![&*change.name, status(&change.costs), change.place.object, change.place.file];
+            for (costs, estimated) in figures(change).into_iter().zip([false, estimated, false]) {
+                row.extend(row![costs.old, costs.new, Figure { cost: costs.change(), estimated }]);
+            }
+            row.push(estimated.into());
+            row
+        });
+        Sheet { key: "functions", columns, rows: rows.collect(), omitted }
     }
-    columns.push(Column::data("estimated"));
-    let rows = changes.into_iter().map(|(change, _)| {
-        let estimated = change.costs.into_iter().flatten().any(|costs| costs.inclusive.estimated);
-        let mut row = row![&*change.name, status(&change.costs), change.place.object, change.place.file];
-        for (costs, estimated) in figures(change).into_iter().zip([false, estimated, false]) {
-            row.extend(row![costs.old, costs.new, Figure { cost: costs.change(), estimated }]);
-        }
-        row.push(estimated.into());
-        row
-    });
-    Sheet { key: "functions", columns, rows: rows.collect(), omitted }
 }

@@ -16,7 +16,7 @@ pub struct Place<'a> {
 
 /// One of several things that share a name.
 #[derive(Clone, Copy)]
-pub(in crate::graph) struct Namesake<'a, T> {
+pub(super) struct Namesake<'a, T> {
     pub item: T,
     pub place: Place<'a>,
     pub is_new: bool,
@@ -31,12 +31,11 @@ fn tail(path: &str, count: usize) -> (&str, &str) {
 }
 
 /// Calls `join` with each set of namesakes that are one function: those whose paths end alike for longest go first.
-pub(in crate::graph) fn pair_by_place<'a, T: Copy>(
-    namesakes: &[Namesake<'a, T>],
-    mut join: impl FnMut(&[Namesake<'a, T>]),
-) {
+pub(super) fn pair_by_place<'a, T: Copy>(namesakes: &[Namesake<'a, T>], mut join: impl FnMut(&[Namesake<'a, T>])) {
     let has_both = |all: &[Namesake<T>]| all.iter().any(|it| it.is_new) && all.iter().any(|it| !it.is_new);
-    if namesakes.len() == 1 || namesakes.len() == 2 && has_both(namesakes) {
+    let is_same_place = |a: &Namesake<T>, b: &Namesake<T>| (a.is_new, a.place) == (b.is_new, b.place);
+    let places = namesakes.chunk_by(is_same_place).count();
+    if places == 1 || places == 2 && has_both(namesakes) {
         return join(namesakes);
     }
     let lengths = || (0..=MOST_COMPONENTS).rev();
@@ -49,13 +48,13 @@ pub(in crate::graph) fn pair_by_place<'a, T: Copy>(
         rest.sort_by_cached_key(|namesake| (key(namesake), namesake.is_new, namesake.place));
         let mut unpaired = Vec::new();
         for alike in rest.chunk_by(|a, b| key(a) == key(b)) {
-            // The instances of a generic function share their place, and count as one.
-            let places = alike.chunk_by(|a, b| (a.is_new, a.place) == (b.is_new, b.place)).count();
+            // The copies of a function share their place, and count as one.
+            let places = alike.chunk_by(is_same_place).count();
             let names_agree = file > 0 && object > 0;
             if has_both(alike) && (places == 2 || names_agree) { join(alike) } else { unpaired.extend(alike) }
         }
         rest = unpaired;
     }
     rest.sort_by_key(|namesake| (namesake.is_new, namesake.place));
-    rest.chunk_by(|a, b| (a.is_new, a.place) == (b.is_new, b.place)).for_each(join);
+    rest.chunk_by(is_same_place).for_each(join);
 }
