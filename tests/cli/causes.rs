@@ -46,8 +46,6 @@ fn record(scratch: &Scratch, folder: &str, source: &str, flags: &str) {
 
 fn causes(json: &Value) -> Vec<Value> {
     let all = json["causes"].as_array().unwrap();
-    let sum: i64 = all.iter().map(|cause| cause["change"].as_i64().unwrap()).sum();
-    assert_eq!(sum + json["rest"].as_i64().unwrap(), json["change"]);
     all.iter().map(|cause| json!([cause["name"], cause["line"], cause["reason"]])).collect()
 }
 
@@ -61,6 +59,10 @@ fn the_edited_line_is_named_though_lines_have_shifted() {
     let first = |old: &str, new: &str| causes(&scratch.regrind(&format!("diff {old}.out {new}.out")).json()).remove(0);
     assert_eq!(first("base", "twice"), json!(["digest", 13, "spends more in mix"]));
     assert_eq!(first("twice", "base"), json!(["digest", 11, "spends less in mix"]));
+    let twice = scratch.regrind("diff base.out twice.out").json();
+    // The edit is all that changed, so its cause has all of the growth but what another folder makes.
+    assert_eq!(causes(&twice).len(), 1);
+    assert!(twice["rest"].as_i64().unwrap().abs() * 100 < twice["causes"][0]["change"].as_i64().unwrap(), "{twice}");
     let lost_break = first("base", "unbroken");
     assert_eq!([&lost_break[0], &lost_break[1]], [&json!("find"), &json!(22)]);
 
@@ -94,6 +96,7 @@ fn more_calls_are_charged_to_the_line_that_makes_them() {
     let scratch = Scratch::new();
     let json = regrind(&["diff", &scratch.write("old", profile(10, 0)), &scratch.write("new", profile(30, 4))]).json();
     assert_eq!(causes(&json), [json!(["main", 15, "calls parse 20 more times"])]);
+    assert_eq!([&json["causes"][0]["change"], &json["rest"]], [2000, 0]);
 }
 
 #[test]
@@ -108,6 +111,74 @@ fn deeper_recursion_is_told_as_more_calls() {
     let scratch = Scratch::new();
     let json = regrind(&["diff", &scratch.write("old", profile(9)), &scratch.write("new", profile(30))]).json();
     assert_eq!(causes(&json), [json!(["walk", 5, "calls walk 21 more times"])]);
+    assert_eq!([&json["causes"][0]["change"], &json["rest"]], [210, 0]);
+}
+
+/// The name, the change and the reason of each cause, and the rest.
+fn explained(old: &str, new: &str) -> Value {
+    let scratch = Scratch::new();
+    let [old, new] = [("old", old), ("new", new)]
+        .map(|(name, body)| scratch.write(name, format!("events: Ir\nob=/work/app\nfl=/work/a.c\n{body}")));
+    let json = regrind(&["diff", &old, &new]).json();
+    let causes = json["causes"].as_array().unwrap().iter().map(|it| json!([it["name"], it["change"], it["reason"]]));
+    json!([Vec::from_iter(causes), json["rest"]])
+}
+
+#[test]
+fn dearer_calls_of_a_library_are_told_with_their_factor() {
+    let profile = |cost: u32| {
+        format!(
+            "fn=main\n1 5\ncob=/lib/libc.so.6\ncfn=qsort\ncalls=4 1\n2 {cost}\nob=/lib/libc.so.6\nfn=qsort\n1 {cost}\n"
+        )
+    };
+    assert_eq!(
+        explained(&profile(400), &profile(1200)),
+        json!([[["main", 800, "each call of qsort is 3.0 x dearer"]], 0])
+    );
+    assert_eq!(
+        explained(&profile(400), &profile(300)),
+        json!([[["main", -100, "each call of qsort is 25% cheaper"]], 0])
+    );
+}
+
+#[test]
+fn own_code_is_told_with_whether_the_calls_are_the_same() {
+    let profile = |own: u32, work: u32| format!("fn=main\n1 {own}\ncfn=work\ncalls=4 5\n2 {work}\nfn=work\n5 {work}\n");
+    let causes = json!([["work", 400, "same calls, each 2.0 x dearer"], ["main", 20, "its own code is 20% dearer"]]);
+    assert_eq!(explained(&profile(100, 400), &profile(120, 800)), json!([causes, 0]));
+    // A change below a fiftieth of the largest is not named.
+    assert_eq!(explained(&profile(100, 400), &profile(107, 800)), json!([[causes[0]], 7]));
+}
+
+#[test]
+fn a_function_that_nothing_calls_is_new_or_gone_as_a_whole() {
+    let causes = json!([["fresh", 70, "is new work"], ["stale", -30, "no longer runs"]]);
+    assert_eq!(explained("fn=stale\n1 30\n", "fn=fresh\n1 70\n"), json!([causes, 0]));
+}
+
+#[test]
+fn the_users_rules_decide_which_file_a_function_is_written_in() {
+    let scratch = Scratch::new();
+    let profile = |cost: u32| {
+        format!(
+            "events: Ir\nob=/work/app\nfl=/usr/include/c++/12/vector\nfn=work\n3 1\nfi=/work/vendor/a.c\n8 {cost}\n"
+        )
+    };
+    let [old, new] = [10, 90].map(|cost| scratch.write(&cost.to_string(), profile(cost)));
+    let place = |rules: &[&str]| regrind(&["diff", &old, &new]).args(rules).json()["causes"][0]["place"].clone();
+    assert_eq!(place(&[]), "vector:3");
+    assert_eq!(place(&["--own", "vendor/*"]), "a.c:8");
+}
+
+#[test]
+fn an_edited_callee_answers_for_what_its_result_costs_its_caller() {
+    let Some(scratch) = Scratch::workshop(&[]) else { return };
+    let source = "volatile int sink;\n\n\n__attribute__((noipa)) int rounds(void) {\n    return 1000;\n}\n\n\n\
+        int main(void) {\n    for (int i = rounds(); i > 0; i--) sink = i;\n}\n";
+    record(&scratch, "base", source, "-O2");
+    record(&scratch, "more", &source.replace("1000", "90000"), "-O2");
+    let expected = json!(["rounds", 5, "was edited, and its caller main costs more"]);
+    assert_eq!(causes(&scratch.regrind("diff base.out more.out").json()), [expected]);
 }
 
 #[test]

@@ -48,10 +48,10 @@ fn an_estimate_keeps_the_self_cost_of_each_function() {
     for profile in ["c/flat.out", "cpp/flat.out", "rust/flat.out"].map(sample) {
         let report = regrind(&["report", &profile]).report();
         let folded = regrind(&["flame", &profile]).folded();
-        for function in report.functions.iter().filter(|f| f.own * 1000 >= report.total) {
+        for function in &report.functions {
             let own: i64 = report.all(&function.name).iter().map(|figures| figures.0).sum();
             let drawn = folded.ending(&function.name.replace(';', ","));
-            assert!((drawn - own).abs() * 50 <= own, "{}: {drawn} for {own}", function.name);
+            assert_eq!(drawn, own, "{}", function.name);
         }
     }
 }

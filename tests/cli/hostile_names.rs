@@ -1,6 +1,6 @@
 //! A name is text in every output, whatever it holds.
 
-use crate::support::{COMMANDS, Run, regrind};
+use crate::support::{COMMANDS, Run, printing, regrind};
 
 const NAMES: [&str; 9] = [
     "<script>alert(1)</script>",
@@ -23,7 +23,7 @@ fn on_names(args: &[&str]) -> Run {
         profile += "cob=app\ncfi=app.c\ncfn=leaf\ncalls=1 1\n1 1\n";
     }
     profile += &format!("ob=app\nfl=app.c\nfn=leaf\n1 {}\n", NAMES.len());
-    regrind(args).args(&["-"]).stdin(profile)
+    printing(args).args(&["-"]).stdin(profile)
 }
 
 #[test]
@@ -44,7 +44,8 @@ fn csv_keeps_each_name_in_one_field() {
 
 #[test]
 fn no_control_character_reaches_a_table_or_a_picture() {
-    for command in COMMANDS.iter().filter(|c| c.len() == 1 && c[0] != "merge") {
+    for command in COMMANDS.iter().filter(|c| c[0] == "diff" && !c.contains(&"json") || c.len() == 1 && c[0] != "merge")
+    {
         let output = on_names(command).succeeds();
         let text = output.stdout + &output.stderr;
         assert_eq!(text.chars().find(|&c| c.is_control() && c != '\n' && c != '\t'), None, "{command:?}");

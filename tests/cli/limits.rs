@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::support::{COMMANDS, Scratch, gzip, regrind};
+use crate::support::{COMMANDS, Scratch, gzip, printing, regrind};
 
 #[test]
 fn a_line_may_be_long_but_not_endless() {
@@ -66,8 +66,8 @@ fn deep_chain(creator: &str, order: impl Iterator<Item = u32>) -> String {
 fn a_deep_chain_of_calls_overflows_no_stack() {
     let scratch = Scratch::new();
     let profile = scratch.write("deep.out", deep_chain("a script", 0..DEPTH));
-    for command in COMMANDS.iter().filter(|command| command.len() == 1) {
-        assert_ne!(regrind(command).args(&[&profile]).text(), "");
+    for command in COMMANDS.iter().filter(|command| command.len() == 1 || command.len() == 2 && command[0] == "diff") {
+        assert_ne!(printing(command).args(&[&profile]).text(), "");
     }
     let folded = regrind(&["flame", &profile, "--reverse", "--root", "^f1$", "--fold", "^f2$"]).folded();
     assert_eq!(folded.total(), 7);

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::{COMMANDS, SMALL, Scratch, regrind, sample};
+use crate::support::{COMMANDS, SMALL, Scratch, printing, regrind, sample};
 
 #[test]
 fn rows_are_filtered_sorted_and_limited() {
@@ -57,7 +57,7 @@ fn an_object_is_selected_by_pattern() {
 fn the_thread_count_changes_no_byte() {
     let profile = sample("rust/stacks.out");
     for command in COMMANDS {
-        let on = |threads| regrind(command).args(&[&profile, "--threads", threads]).text();
+        let on = |threads| printing(command).args(&[&profile, "--threads", threads]).text();
         assert!(on("1") == on("4"), "{command:?}");
     }
 }
@@ -69,7 +69,7 @@ fn an_output_file_gets_what_stdout_would() {
     for command in COMMANDS {
         let output = scratch.write("output", "old");
         assert_eq!(regrind(command).args(&[&profile, "-o", &output]).text(), "");
-        assert_eq!(std::fs::read_to_string(output).unwrap(), regrind(command).args(&[&profile]).text());
+        assert_eq!(std::fs::read_to_string(output).unwrap(), printing(command).args(&[&profile]).text());
     }
 }
 
@@ -78,10 +78,13 @@ fn a_closed_pipe_is_a_quiet_exit() {
     for command in COMMANDS {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let mut run = regrind(command).args(&[&sample("c/stacks.out")]).into_command();
+        let mut run = printing(command).args(&[&sample("c/stacks.out")]).into_command();
         let output = run.stdout(writer).stderr(Stdio::piped()).output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr);
-        assert!(stderr.lines().all(|line| line.starts_with("note: no source")), "{command:?}: {stderr}");
+        assert!(
+            stderr.lines().all(|line| line.starts_with("note: ") && line.contains("source")),
+            "{command:?}: {stderr}"
+        );
         assert!(output.status.success(), "{command:?}");
     }
 }

@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
-use crate::support::{COMMANDS, SMALL, Scratch};
+use crate::support::{COMMANDS, SMALL, Scratch, regrind};
 
 const REGRIND: &str = env!("CARGO_BIN_EXE_regrind");
 
@@ -21,11 +21,13 @@ fn no_command_replaces_an_input() {
     let scratch = with_profile();
     scratch.write("q", format!("pid: 7\n{SMALL}"));
     scratch.shell("echo '10 10 jit' | tee names > perf-7.map; ln -s p link");
-    for command in COMMANDS.iter().map(|words| words.join(" ")) {
+    for command in COMMANDS {
         for rest in ["p -o p", "p -o link", "p --perf-map names -o names", "q -o perf-7.map", ". -o perf-7.map"] {
-            scratch.regrind(&format!("{command} {rest}")).fails_with(&["is an input"]);
+            let run = regrind(command).args(&Vec::from_iter(rest.split(' ')));
+            run.inside(scratch.root()).fails_with(&["is an input"]);
         }
-        assert!(scratch.shell(&format!("! {REGRIND} {command} - -o p < p 2>&1")).contains("standard input"));
+        let command = command.join("' '");
+        assert!(scratch.shell(&format!("! {REGRIND} '{command}' - -o p < p 2>&1")).contains("standard input"));
     }
     scratch.regrind("pack p --binary /bin/true --map names -o names").fails_with(&["is an input"]);
     assert_eq!((scratch.read("p"), scratch.shell("cat names perf-7.map")), (SMALL.into(), "10 10 jit\n".repeat(2)));

@@ -36,7 +36,10 @@ fn=(2)
 totals: 100
 ";
 
-/// Every command that reads profiles, and each kind of output.
+/// An earlier run for `diff`, which takes the profile that a test adds as the later one.
+const BASE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/c/flat.out");
+
+/// Every command that reads profiles, and each kind of output. Each takes one more profile.
 pub const COMMANDS: &[&[&str]] = &[
     &["parts"],
     &["report"],
@@ -53,7 +56,20 @@ pub const COMMANDS: &[&[&str]] = &[
     &["annotate"],
     &["annotate", "--format", "json"],
     &["merge"],
+    &["view"],
+    &["diff", BASE],
+    &["diff", BASE, "--format", "json"],
+    &["diff", BASE, "--format", "csv"],
+    &["diff", BASE, "--format", "markdown"],
+    &["diff", BASE, "--format", "github"],
+    &["diff", BASE, "--format", "svg"],
+    &["diff", BASE, "--format", "html"],
 ];
+
+/// Runs one of the [`COMMANDS`] so that its result is on standard output. By itself, `view` prints only a path.
+pub fn printing(command: &[&str]) -> Run {
+    regrind(command).args(if command[0] == "view" { &["-o", "/dev/stdout"] } else { &[] })
+}
 
 /// The path of a file or folder under `samples/`.
 pub fn sample(name: &str) -> String {
