@@ -7,7 +7,7 @@ mod shares;
 mod spread;
 
 pub(super) use shares::{Shares, float, scale};
-pub(super) use spread::{Parcel, Precision, merge_equal_labels};
+pub(super) use spread::{Inflow, Precision, merge_equal_labels};
 
 use crate::groups::Groups;
 use crate::model::Cost;

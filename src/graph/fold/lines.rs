@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::handover::{Entrance, Handover};
+use super::attribution::{Attribution, FoldedCall};
 use super::stays;
 use crate::graph::flow::Shares;
 use crate::model::{CallSite, Cost, Measurements, RecordId, Site, Table};
@@ -14,7 +14,12 @@ type Code = (FunctionId, u32);
 /// The lines of one piece of code that call another, each with its cost.
 type CallingLines<'a> = Vec<(Site, &'a [Cost])>;
 
-pub(super) fn move_to_callers(profile: &Profile, hosts: &[RecordId], handover: &Handover, figures: &mut Measurements) {
+pub(super) fn move_to_callers(
+    profile: &Profile,
+    hosts: &[RecordId],
+    attribution: &Attribution,
+    figures: &mut Measurements,
+) {
     let measured = profile.measurements();
     if measured.sites.is_empty() && measured.call_sites.is_empty() {
         return;
@@ -42,9 +47,9 @@ pub(super) fn move_to_callers(profile: &Profile, hosts: &[RecordId], handover: &
     }
 
     let mut costs = vec![0; measured.own.width()];
-    let mut divide = |entrance: Entrance, count: u64, amounts: &[Cost], take: &mut dyn FnMut(Site, u64, &[Cost])| {
-        let Some(lines) = calling.get(&(code(entrance.caller), code(entrance.folded))) else {
-            let (record, function) = (entrance.caller, profile.record(entrance.caller).function);
+    let mut divide = |source: FoldedCall, count: u64, amounts: &[Cost], take: &mut dyn FnMut(Site, u64, &[Cost])| {
+        let Some(lines) = calling.get(&(code(source.caller), code(source.folded))) else {
+            let (record, function) = (source.caller, profile.record(source.caller).function);
             return take(Site { record, file: profile.function(function).file, line: 0, address: 0 }, count, amounts);
         };
         // A line's weight is at least 1, so that what cost nothing in an event still goes somewhere.
@@ -61,19 +66,19 @@ pub(super) fn move_to_callers(profile: &Profile, hosts: &[RecordId], handover: &
     };
     // The contexts of one piece of code are added up first, so that its lines are divided once and exactly.
     let mut first = HashMap::default();
-    let mut same_code = |it: Entrance| *first.entry((code(it.caller), code(it.folded))).or_insert(it);
+    let mut same_code = |it: FoldedCall| *first.entry((code(it.caller), code(it.folded))).or_insert(it);
     let mut absorbed = Table::new(measured.own.width());
-    handover.absorbed.rows().for_each(|row| absorbed.add(same_code(row.key), 0, row.costs));
+    attribution.absorbed.rows().for_each(|row| absorbed.add(same_code(row.key), 0, row.costs));
     let mut callbacks = Table::new(measured.own.width());
-    for row in handover.callbacks.rows() {
+    for row in attribution.callbacks.rows() {
         callbacks.add((same_code(row.key.0), booked(row.key.1).unwrap_or(row.key.1)), row.count, row.costs);
     }
     for row in absorbed.rows() {
         divide(row.key, 0, row.costs, &mut |site, _, costs| figures.sites.append(site, 0, costs));
     }
     for row in callbacks.rows() {
-        let (entrance, callee) = row.key;
-        divide(entrance, row.count, row.costs, &mut |site, count, costs| {
+        let (source, callee) = row.key;
+        divide(source, row.count, row.costs, &mut |site, count, costs| {
             figures.call_sites.append(CallSite { site, callee, target: 0 }, count, costs);
         });
     }

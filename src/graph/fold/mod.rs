@@ -1,12 +1,12 @@
 //! Takes frames out of the stacks, as if their code were their caller's.
 
-mod handover;
+mod attribution;
 mod lines;
 
 use std::collections::VecDeque;
 
+use attribution::Attribution;
 use foldhash::HashSet;
-use handover::Handover;
 
 use crate::groups::Groups;
 use crate::model::{Call, ContextId, Contexts, Entry, Measurements, NameId, RecordId};
@@ -19,15 +19,15 @@ use crate::profile::{Function, Profile};
 /// Where lines were read, the cost goes to the line that made the call.
 pub fn fold(profile: &Profile, is_folded: impl Fn(&Function) -> bool) -> Profile {
     let hosts = hosts(profile, is_folded);
-    let handover = Handover::new(profile, &hosts);
-    let mut figures = handover.figures(profile, &hosts);
+    let attribution = Attribution::new(profile, &hosts);
+    let mut figures = attribution.figures(profile, &hosts);
     if profile.has_addresses() {
         keep_lines(profile.measurements(), &hosts, &mut figures);
     } else {
-        lines::move_to_callers(profile, &hosts, &handover, &mut figures);
+        lines::move_to_callers(profile, &hosts, &attribution, &mut figures);
     }
     let mut entries = profile.entries();
-    handover.guessed.iter().for_each(|record| entries[record.index()].is_shared_out = true);
+    attribution.guessed.iter().for_each(|record| entries[record.index()].is_shared_out = true);
     without_folded(profile, &entries, &hosts, figures)
 }
 

@@ -81,12 +81,16 @@ pub(super) fn inside(profile: &Profile, event: usize, certain: &[bool], is_singl
     inside
 }
 
-/// Divides an amount among places, in proportion to their room and up to it. Returns what did not fit.
-fn fill(amount: Cost, rooms: impl Iterator<Item = (usize, Cost)> + Clone, mut take: impl FnMut(usize, Cost)) -> Cost {
-    let room: Cost = rooms.clone().map(|(_, room)| room).sum();
-    let mut shares = Shares::new(amount.min(room), room);
-    rooms.for_each(|(place, room)| take(place, shares.next(room)));
-    amount - amount.min(room)
+/// Divides an amount among places, in proportion to their capacity and up to it. Returns what did not fit.
+fn fill(
+    amount: Cost,
+    capacities: impl Iterator<Item = (usize, Cost)> + Clone,
+    mut take: impl FnMut(usize, Cost),
+) -> Cost {
+    let capacity: Cost = capacities.clone().map(|(_, capacity)| capacity).sum();
+    let mut shares = Shares::new(amount.min(capacity), capacity);
+    capacities.for_each(|(place, capacity)| take(place, shares.next(capacity)));
+    amount - amount.min(capacity)
 }
 
 impl RootFlow<'_> {
@@ -154,11 +158,11 @@ impl RootFlow<'_> {
                 fill(outer.max(0), open.clone().map(|edge| (edge, flow.edges[edge].cost - inside[edge])), &mut take);
             fill(rest, open.map(|edge| (edge, inside[edge])), &mut take);
 
-            let room = |edge: usize| flow.edges[edge].cost - needs_outside[edge];
-            let likely = |edge: usize| inside[edge].min(room(edge));
+            let capacity = |edge: usize| flow.edges[edge].cost - needs_outside[edge];
+            let likely = |edge: usize| inside[edge].min(capacity(edge));
             let mut take = |edge: usize, cost| needs_inside[edge] += cost;
             let rest = fill(inner, entering.of(record).map(|edge| (edge, likely(edge))), &mut take);
-            fill(rest, entering.of(record).map(|edge| (edge, room(edge) - likely(edge))), &mut take);
+            fill(rest, entering.of(record).map(|edge| (edge, capacity(edge) - likely(edge))), &mut take);
         }
     }
 }

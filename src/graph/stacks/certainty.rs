@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use super::graph::RecordGraph;
-use crate::graph::flow::{Parcel, merge_equal_labels};
+use crate::graph::flow::{Inflow, merge_equal_labels};
 use crate::model::{ContextId, Contexts, Cost};
 
 /// How much is known of a frame.
@@ -31,7 +31,7 @@ pub(super) struct CertainFrame {
 pub(super) fn certain_frames(graph: &RecordGraph, tree: &mut Contexts) -> Vec<CertainFrame> {
     let flow = &graph.flow;
     // For each stack that is reached, the records that enter it.
-    let mut entering = HashMap::<ContextId, Vec<Parcel<usize>>>::default();
+    let mut entering = HashMap::<ContextId, Vec<Inflow<usize>>>::default();
     let mut below_roots = HashMap::<ContextId, Vec<ContextId>>::default();
     for (record, &cost) in flow.as_root.iter().enumerate().filter(|&(_, &cost)| cost > 0) {
         let mut stack = graph.recorded[record];
@@ -41,7 +41,7 @@ pub(super) fn certain_frames(graph: &RecordGraph, tree: &mut Contexts) -> Vec<Ce
             below_roots.entry(parent).or_default().push(stack);
             stack = parent;
         }
-        entering.entry(graph.recorded[record]).or_default().push(Parcel { label: record, cost });
+        entering.entry(graph.recorded[record]).or_default().push(Inflow { label: record, cost });
     }
 
     let mut known = Vec::new();
@@ -49,22 +49,22 @@ pub(super) fn certain_frames(graph: &RecordGraph, tree: &mut Contexts) -> Vec<Ce
     while let Some(stack) = pending.pop() {
         let mut records = entering.remove(&stack).unwrap_or_default();
         let roots_above = below_roots.remove(&stack).unwrap_or_default();
-        let width = roots_above.is_empty().then(|| records.iter().map(|parcel| parcel.cost).sum());
+        let width = roots_above.is_empty().then(|| records.iter().map(|inflow| inflow.cost).sum());
         if !is_divided(graph, &mut records) {
             known.push(CertainFrame { stack, certainty: Certainty::Width, width });
             continue;
         }
         known.push(CertainFrame { stack, certainty: Certainty::Divided, width });
         pending.extend(roots_above);
-        for edge in records.iter().flat_map(|parcel| flow.leaving.of(parcel.label)) {
+        for edge in records.iter().flat_map(|inflow| flow.leaving.of(inflow.label)) {
             let call = flow.edges[edge];
             if call.cost > 0 && !graph.recurs(call) {
                 let callee = graph.follow(edge, stack, tree);
-                let parcels = entering.entry(callee).or_insert_with(|| {
+                let inflows = entering.entry(callee).or_insert_with(|| {
                     pending.push(callee);
                     Vec::new()
                 });
-                parcels.push(Parcel { label: call.to, cost: call.cost });
+                inflows.push(Inflow { label: call.to, cost: call.cost });
             }
         }
     }
@@ -72,22 +72,22 @@ pub(super) fn certain_frames(graph: &RecordGraph, tree: &mut Contexts) -> Vec<Ce
 }
 
 /// Whether the frame holds all of each record that makes calls. It adds the records of direct recursion.
-fn is_divided(graph: &RecordGraph, records: &mut Vec<Parcel<usize>>) -> bool {
+fn is_divided(graph: &RecordGraph, records: &mut Vec<Inflow<usize>>) -> bool {
     let (flow, profile) = (&graph.flow, graph.profile);
     merge_equal_labels(records);
     let mut next = 0;
-    while let Some(&Parcel { label: record, .. }) = records.get(next) {
+    while let Some(&Inflow { label: record, .. }) = records.get(next) {
         next += 1;
         for call in flow.leaving.of(record).map(|edge| flow.edges[edge]) {
             if call.cost > 0 && graph.recurs(call) {
-                match records.iter_mut().find(|parcel| parcel.label == call.to) {
-                    Some(parcel) => parcel.cost += call.cost,
-                    None => records.push(Parcel { label: call.to, cost: call.cost }),
+                match records.iter_mut().find(|inflow| inflow.label == call.to) {
+                    Some(inflow) => inflow.cost += call.cost,
+                    None => records.push(Inflow { label: call.to, cost: call.cost }),
                 }
             }
         }
     }
-    records.iter().all(|&Parcel { label: record, cost }| {
+    records.iter().all(|&Inflow { label: record, cost }| {
         let function = profile.function(profile.records()[record].function);
         let through = flow.through(record);
         !function.is_shared_out && (cost == through || through == flow.own[record])

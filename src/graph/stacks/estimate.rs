@@ -7,7 +7,7 @@ use super::graph::{KnownWidth, RecordGraph};
 use super::unroll::unroll;
 use super::widths::fit_widths;
 use super::{SelfCost, Waiting};
-use crate::graph::flow::{Parcel, Precision};
+use crate::graph::flow::{Inflow, Precision};
 use crate::model::{Contexts, Cost};
 
 /// Cost is not split into pieces below this fraction of the total, which is half of the narrowest frame drawn.
@@ -16,7 +16,7 @@ const FINEST_SPLIT: Cost = 20_000;
 /// with callers has more records, and can say more. Even a small one gets the least, which takes milliseconds.
 const STEPS_PER_RECORD: usize = 2;
 const STEP_BUDGET: RangeInclusive<usize> = 40_000..=500_000;
-/// Outside recursion most parcels end soon, so they can be split this much more finely.
+/// Outside recursion most inflows end soon, so they can be split this much more finely.
 const ACYCLIC_REFINEMENT: Cost = 12;
 /// Filling each call exactly takes a few more stacks for each call of a real profile. Beyond these, in a graph that is
 /// built to need more, the smallest stacks are merged.
@@ -65,10 +65,10 @@ fn attempt(
         }
     }
     let most_pieces = PIECES_PER_CALL * graph.flow.edges.len() + SPARE_PIECES;
-    let precision = Precision { grain: (affordable / ACYCLIC_REFINEMENT).max(finest), most_pieces };
+    let precision = Precision { min_split: (affordable / ACYCLIC_REFINEMENT).max(finest), most_pieces };
     let mut costs = Vec::new();
     let follow = |edge, stack| graph.follow(edge, stack, tree);
-    let keep = |record, Parcel { label: stack, cost }| costs.push(SelfCost { record, stack, cost });
+    let keep = |record, Inflow { label: stack, cost }| costs.push(SelfCost { record, stack, cost });
     graph.flow.spread(waiting, precision, follow, keep);
 
     let mut inclusive = vec![0; tree.count()];
@@ -84,6 +84,6 @@ fn attempt(
 }
 
 fn roots(graph: &RecordGraph) -> Waiting {
-    let parcels = graph.flow.as_root.iter().zip(&graph.recorded);
-    parcels.map(|(&cost, &label)| Vec::from_iter((cost > 0).then_some(Parcel { label, cost }))).collect()
+    let inflows = graph.flow.as_root.iter().zip(&graph.recorded);
+    inflows.map(|(&cost, &label)| Vec::from_iter((cost > 0).then_some(Inflow { label, cost }))).collect()
 }

@@ -17,7 +17,7 @@ use foldhash::HashMap;
 use graph::RecordGraph;
 use labels::Labels;
 
-use super::flow::Parcel;
+use super::flow::Inflow;
 use crate::groups::Groups;
 use crate::model::{ContextId, Contexts, Cost, NameId};
 use crate::profile::{FunctionId, Origins, Profile};
@@ -45,7 +45,7 @@ struct SelfCost {
 }
 
 /// For each record, the cost that has come to it and has yet to go on, by its stack.
-type Waiting = Vec<Vec<Parcel<ContextId>>>;
+type Waiting = Vec<Vec<Inflow<ContextId>>>;
 
 impl<'a> Stacks<'a> {
     /// The stacks for the profile's first event.

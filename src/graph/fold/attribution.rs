@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::stays;
-use crate::graph::flow::{CostFlow, FlowEdge, Parcel, Precision, Shares};
+use crate::graph::flow::{CostFlow, FlowEdge, Inflow, Precision, Shares};
 use crate::model::{Call, Cost, Level, Measurements, RecordId, Table};
 use crate::profile::Profile;
 
@@ -12,65 +12,65 @@ const FINEST_SPLIT: Cost = 1_000_000;
 
 /// The way by which cost went into the folded records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Entrance {
+pub(super) struct FoldedCall {
     pub caller: RecordId,
     /// The folded record that is called.
     pub folded: RecordId,
 }
 
 /// What became of the cost that went into the folded records.
-pub(super) struct Handover {
+pub(super) struct Attribution {
     /// The cost that stayed in them, by the call that it came through.
-    pub absorbed: Table<Entrance>,
+    pub absorbed: Table<FoldedCall>,
     /// The calls that they made to records that stay.
-    pub callbacks: Table<(Entrance, RecordId)>,
+    pub callbacks: Table<(FoldedCall, RecordId)>,
     /// The callers whose share of the callbacks is a guess.
     pub guessed: Vec<RecordId>,
 }
 
 /// The cost of one event, by the node that it ends in and the way that it came.
-type Endings = BTreeMap<(Ending, Entrance), Cost>;
+type SinkCosts = BTreeMap<(Sink, FoldedCall), Cost>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Ending {
+enum Sink {
     Absorbed,
     /// The call with this place among the callbacks.
     Callback(usize),
 }
 
-impl Handover {
+impl Attribution {
     pub fn new(profile: &Profile, hosts: &[RecordId]) -> Self {
         let (measured, events) = (profile.measurements(), profile.events().len());
         let is_callback = |call: Call| !stays(hosts, call.caller) && stays(hosts, call.callee);
         let callbacks = Vec::from_iter(measured.calls.rows().filter(|row| is_callback(row.key)));
-        let mut handover = Self { absorbed: Table::new(events), callbacks: Table::new(events), guessed: Vec::new() };
+        let mut attribution = Self { absorbed: Table::new(events), callbacks: Table::new(events), guessed: Vec::new() };
         for event in 0..events {
             let calls = Vec::from_iter(callbacks.iter().map(|row| (row.key, row.costs[event])));
-            let mut endings = handover.follow(profile, hosts, event, &calls);
-            undo_false_recursion(profile, &calls, &mut endings);
-            let (endings, mut costs) = (Vec::from_iter(endings), vec![0; events]);
-            for same_ending in endings.chunk_by(|a, b| a.0.0 == b.0.0) {
-                let weights = same_ending.iter().map(|&(_, cost)| cost.max(1));
-                let mut counts = match same_ending[0].0.0 {
-                    Ending::Callback(call) if event == 0 => Shares::new(callbacks[call].count.into(), weights.sum()),
+            let mut sink_costs = attribution.follow(profile, hosts, event, &calls);
+            undo_false_recursion(profile, &calls, &mut sink_costs);
+            let (sink_costs, mut costs) = (Vec::from_iter(sink_costs), vec![0; events]);
+            for same_sink in sink_costs.chunk_by(|a, b| a.0.0 == b.0.0) {
+                let weights = same_sink.iter().map(|&(_, cost)| cost.max(1));
+                let mut counts = match same_sink[0].0.0 {
+                    Sink::Callback(call) if event == 0 => Shares::new(callbacks[call].count.into(), weights.sum()),
                     _ => Shares::new(0, weights.sum()),
                 };
-                for &((ending, entrance), cost) in same_ending {
+                for &((sink, source), cost) in same_sink {
                     costs[event] = cost;
-                    match ending {
-                        Ending::Absorbed => handover.absorbed.add(entrance, 0, &costs),
-                        Ending::Callback(call) => {
+                    match sink {
+                        Sink::Absorbed => attribution.absorbed.add(source, 0, &costs),
+                        Sink::Callback(call) => {
                             let count = counts.next(cost.max(1)) as u64;
-                            handover.callbacks.add((entrance, callbacks[call].key.callee), count, &costs);
+                            attribution.callbacks.add((source, callbacks[call].key.callee), count, &costs);
                         }
                     }
                 }
             }
         }
-        handover
+        attribution
     }
 
-    fn follow(&mut self, profile: &Profile, hosts: &[RecordId], event: usize, callbacks: &[(Call, Cost)]) -> Endings {
+    fn follow(&mut self, profile: &Profile, hosts: &[RecordId], event: usize, callbacks: &[(Call, Cost)]) -> SinkCosts {
         let (measured, records) = (profile.measurements(), hosts.len());
         let is_folded = |node: usize| node >= records || !stays(hosts, RecordId::new(node));
         let own = (0..records).map(|record| if is_folded(record) { measured.own.row(record)[event] } else { 0 });
@@ -83,21 +83,21 @@ impl Handover {
         let mut flow = CostFlow::new(amounts.clone(), within.chain(leaving).collect(), |_, _| ());
         let calls_back = absorb_dead_ends(&mut flow, records, is_folded);
 
-        let ending = |node: usize| node.checked_sub(records).map_or(Ending::Absorbed, Ending::Callback);
+        let sink = |node: usize| node.checked_sub(records).map_or(Sink::Absorbed, Sink::Callback);
         let nearest = |node: usize| {
             let folded = node.checked_sub(records).map_or(RecordId::new(node), |call| callbacks[call].0.caller);
-            Entrance { caller: hosts[folded.index()], folded }
+            FoldedCall { caller: hosts[folded.index()], folded }
         };
         let (mut waiting, mut ended) = (vec![Vec::new(); amounts.len()], Vec::new());
         let entering = flow.edges.iter().filter(|edge| !is_folded(edge.from)).map(|edge| {
-            (edge.to, Entrance { caller: RecordId::new(edge.from), folded: RecordId::new(edge.to) }, edge.cost)
+            (edge.to, FoldedCall { caller: RecordId::new(edge.from), folded: RecordId::new(edge.to) }, edge.cost)
         });
         let roots =
             (0..amounts.len()).filter(|&node| is_folded(node)).map(|node| (node, nearest(node), flow.as_root[node]));
         for (node, label, cost) in entering.chain(roots).filter(|&(_, _, cost)| cost > 0) {
             match calls_back[node] {
-                true => waiting[node].push(Parcel { label, cost }),
-                false => ended.push(((Ending::Absorbed, label), cost)),
+                true => waiting[node].push(Inflow { label, cost }),
+                false => ended.push(((Sink::Absorbed, label), cost)),
             }
         }
         // Where the costs of two callers meet and then part again, the file does not say whose went which way.
@@ -105,14 +105,15 @@ impl Handover {
             waiting
                 .iter()
                 .enumerate()
-                .flat_map(|(node, parcels)| parcels.iter().map(move |parcel| (node, parcel.label.caller))),
+                .flat_map(|(node, inflows)| inflows.iter().map(move |inflow| (node, inflow.label.caller))),
         );
-        let follow = |edge: usize, label: Entrance| {
+        let follow = |edge: usize, label: FoldedCall| {
             arrivals.push((flow.edges[edge].to, label.caller));
             label
         };
-        let precision = Precision { grain: (profile.totals()[event] / FINEST_SPLIT).max(1), most_pieces: usize::MAX };
-        flow.spread(waiting, precision, follow, |node, parcel| ended.push(((ending(node), parcel.label), parcel.cost)));
+        let precision =
+            Precision { min_split: (profile.totals()[event] / FINEST_SPLIT).max(1), most_pieces: usize::MAX };
+        flow.spread(waiting, precision, follow, |node, inflow| ended.push(((sink(node), inflow.label), inflow.cost)));
         arrivals.sort_unstable();
         arrivals.dedup();
         let shared = arrivals.chunk_by(|a, b| a.0 == b.0).filter(|callers| callers.len() > 1);
@@ -120,7 +121,7 @@ impl Handover {
 
         // What has no cost, or a negative one, cannot flow, and goes to the nearest caller.
         let still = (0..amounts.len()).filter(|&node| amounts[node] < 0 || amounts[node] == 0 && node >= records);
-        ended.extend(still.map(|node| ((ending(node), nearest(node)), amounts[node])));
+        ended.extend(still.map(|node| ((sink(node), nearest(node)), amounts[node])));
         ended.sort_unstable();
         let sums = ended.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|it| it.1).sum()));
         sums.collect()
@@ -164,46 +165,46 @@ fn absorb_dead_ends(flow: &mut CostFlow, records: usize, is_folded: impl Fn(usiz
 
 /// Proportion may have a function call back its own outermost record, which would hide that much of its inclusive
 /// cost. This trades each such share with other callers, for cost of theirs that ends where the function's does too.
-fn undo_false_recursion(profile: &Profile, callbacks: &[(Call, Cost)], endings: &mut Endings) {
+fn undo_false_recursion(profile: &Profile, callbacks: &[(Call, Cost)], sink_costs: &mut SinkCosts) {
     /// Real dispatchers need far fewer trades. A graph that is built to need more keeps the rest of its guess.
     const MOST_TRADES: usize = 1_000_000;
-    let is_false = |ending: Ending, entrance: Entrance| match ending {
-        Ending::Absorbed => false,
-        Ending::Callback(call) => {
-            let (caller, callee) = (profile.record(entrance.caller), profile.record(callbacks[call].0.callee));
+    let is_false = |sink: Sink, source: FoldedCall| match sink {
+        Sink::Absorbed => false,
+        Sink::Callback(call) => {
+            let (caller, callee) = (profile.record(source.caller), profile.record(callbacks[call].0.callee));
             caller.function == callee.function && callee.level == Level::Outermost
         }
     };
-    let mut wrong = Vec::from_iter(endings.keys().copied().filter(|&(ending, entrance)| is_false(ending, entrance)));
+    let mut wrong = Vec::from_iter(sink_costs.keys().copied().filter(|&(sink, source)| is_false(sink, source)));
     if wrong.is_empty() {
         return;
     }
-    wrong.sort_by_key(|key| -endings[key]);
-    let (mut by_entrance, mut by_ending) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-    for &(ending, entrance) in endings.keys().filter(|&&(ending, entrance)| !is_false(ending, entrance)) {
-        by_entrance.entry(entrance).or_default().push(ending);
-        by_ending.entry(ending).or_default().push(entrance);
+    wrong.sort_by_key(|key| -sink_costs[key]);
+    let (mut by_source, mut by_sink) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    for &(sink, source) in sink_costs.keys().filter(|&&(sink, source)| !is_false(sink, source)) {
+        by_source.entry(source).or_default().push(sink);
+        by_sink.entry(sink).or_default().push(source);
     }
     let mut budget = MOST_TRADES;
-    for (ending, entrance) in wrong {
-        let (others, elsewhere) = (by_ending.get(&ending), by_entrance.get(&entrance));
+    for (sink, source) in wrong {
+        let (others, elsewhere) = (by_sink.get(&sink), by_source.get(&source));
         let trades =
             others.into_iter().flatten().flat_map(|&other| elsewhere.into_iter().flatten().map(move |&to| (to, other)));
         let trades = Vec::from_iter(trades.take(budget));
         budget -= trades.len();
-        let offers = Vec::from_iter(trades.into_iter().filter_map(|key| Some((key, (*endings.get(&key)?).max(0)))));
+        let offers = Vec::from_iter(trades.into_iter().filter_map(|key| Some((key, (*sink_costs.get(&key)?).max(0)))));
         let offered: Cost = offers.iter().map(|&(_, cost)| cost).sum();
-        let mut shares = Shares::new(endings[&(ending, entrance)].clamp(0, offered), offered);
+        let mut shares = Shares::new(sink_costs[&(sink, source)].clamp(0, offered), offered);
         for ((to, other), offer) in offers {
             let cost = shares.next(offer);
             for (key, change) in
-                [((ending, entrance), -cost), ((ending, other), cost), ((to, other), -cost), ((to, entrance), cost)]
+                [((sink, source), -cost), ((sink, other), cost), ((to, other), -cost), ((to, source), cost)]
             {
-                *endings.entry(key).or_default() += change;
+                *sink_costs.entry(key).or_default() += change;
             }
         }
-        if endings[&(ending, entrance)] == 0 && offered > 0 {
-            endings.remove(&(ending, entrance));
+        if sink_costs[&(sink, source)] == 0 && offered > 0 {
+            sink_costs.remove(&(sink, source));
         }
     }
 }
