@@ -1,5 +1,7 @@
 //! Call stacks as a prefix tree of names.
 
+use std::ops::AddAssign;
+
 use foldhash::HashMap;
 
 use super::NameId;
@@ -48,6 +50,15 @@ impl Contexts {
     /// The number of stacks, the empty one included.
     pub fn count(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// Takes a value for each stack, and adds to it those of all the longer stacks that start with it.
+    pub(crate) fn subtree_sums<T: Copy + AddAssign>(&self, mut values: Vec<T>) -> Vec<T> {
+        for (stack, parent, _) in self.iter().rev() {
+            let value = values[stack.index()];
+            values[parent.index()] += value;
+        }
+        values
     }
 
     pub(crate) fn reserve(&mut self, more: usize) {

@@ -3,10 +3,10 @@
 use crate::support::{Folded, Run, regrind};
 
 /// A profile from `NAME SELF CALLEE=COST...` lines.
-fn profile(functions: &[&str]) -> String {
+fn profile(functions: &[impl AsRef<str>]) -> String {
     let mut text = String::from("events: Ir\n");
     for function in functions {
-        let mut words = function.split(' ');
+        let mut words = function.as_ref().split(' ');
         text += &format!("fn={}\n1 {}\n", words.next().unwrap(), words.next().unwrap());
         for (callee, cost) in words.filter_map(|call| call.split_once('=')) {
             text += &format!("cfn={callee}\ncalls=1 1\n1 {cost}\n");
@@ -52,6 +52,29 @@ fn root_and_fold_keep_the_inclusive_cost_of_such_a_callback() {
 }
 
 #[test]
+fn an_inner_call_is_made_only_under_the_outer_one() {
+    let text = profile(&["main 0 a=100000 b=100000", "a 0 b=100000", "b 110000 a'2=90000", "a'2 90000"]);
+    let folded = regrind(&["flame", "-"]).stdin(text).folded();
+    assert_near(folded.through("a"), 100_000);
+}
+
+#[test]
+fn deep_recursion_is_cut_short() {
+    // The calls cost what they would if `a` and `b` called each other ten thousand times.
+    let text = profile(&[
+        "main 0 a=1000000",
+        "a 0 b=1000000",
+        "b 0 a'2=1000000",
+        "a'2 0 b'2=10000000000",
+        "b'2 1000000 a'2=9999000000",
+    ]);
+    let folded = regrind(&["flame", "-"]).stdin(text).folded();
+    let deepest = folded.0.keys().map(|stack| stack.split(';').count()).max().unwrap();
+    assert!((100..300).contains(&deepest), "{deepest} frames");
+    assert_eq!(folded.total(), 1_000_000);
+}
+
+#[test]
 fn only_the_frames_above_a_shared_function_are_guesses() {
     let text = profile(&["main 10 a=50 b=40", "a 20 shared=30", "b 10 shared=30", "shared 20 leaf=40", "leaf 40"]);
     let svg = regrind(&["flame", "-"]).stdin(&text).text();
@@ -60,6 +83,23 @@ fn only_the_frames_above_a_shared_function_are_guesses() {
     let json = regrind(&["hot-path", "-"]).stdin(&text).json();
     let marks = json["path"].as_array().unwrap().iter().map(|frame| frame["estimated"].as_bool().unwrap());
     assert_eq!(Vec::from_iter(marks), [false, false, false, true]);
+}
+
+#[track_caller]
+fn assert_fewer_stacks(profile: &str, limit: usize) {
+    let speedscope = regrind(&["flame", "-", "--format", "speedscope"]).stdin(profile).text();
+    let stacks = speedscope.matches(r#""type":"O""#).count();
+    assert!(stacks < limit, "{stacks} stacks");
+}
+
+#[test]
+fn a_chain_that_is_entered_at_each_link_has_its_stacks_merged() {
+    // Kept apart, the ways to the end of the chain would take two million stacks.
+    const LINKS: usize = 2000;
+    let mut functions = Vec::from_iter((1..LINKS).map(|link| format!("f{link} 0 f{}={link}", link + 1)));
+    functions.push(format!("f{LINKS} {LINKS}"));
+    functions.push((1..=LINKS).fold("main 0".into(), |main, link| format!("{main} f{link}=1")));
+    assert_fewer_stacks(&profile(&functions), 1_100_000);
 }
 
 #[test]
@@ -71,10 +111,8 @@ fn the_number_of_stacks_is_bounded_in_all() {
         let below = if level + 1 < LEVELS { calls(level + 1) } else { String::new() };
         functions.extend(["f", "g"].map(|side| format!("{side}{level} 1000{below}")));
     }
-    let text = profile(&Vec::from_iter(functions.iter().map(String::as_str)));
-    let events =
-        regrind(&["flame", "-", "--format", "speedscope"]).stdin(&text).text().matches(r#""type":"O""#).count();
-    assert!(events < 700_000, "{events} stacks");
+    let text = profile(&functions);
+    assert_fewer_stacks(&text, 700_000);
     let folded = regrind(&["flame", "-", "--max-depth", "2"]).stdin(&text).folded();
     assert_eq!(folded, Folded::parse("main 2\nmain;f0 300000\nmain;g0 300000"));
 }

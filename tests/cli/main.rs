@@ -3,6 +3,8 @@
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod aarch64;
+#[cfg(target_os = "linux")]
+mod accuracy;
 mod annotate;
 mod annotations;
 mod architectures;

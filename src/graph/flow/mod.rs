@@ -7,7 +7,7 @@ mod shares;
 mod spread;
 
 pub(super) use shares::{Shares, float, scale};
-pub(super) use spread::{Inflow, Precision, merge_equal_labels};
+pub(super) use spread::{Inflow, Outflow, Precision, merge_equal_labels};
 
 use crate::groups::Groups;
 use crate::model::Cost;
@@ -85,9 +85,9 @@ impl CostFlow {
                         let least = cycle.iter().map(|&edge| self.edges[edge].cost).min().unwrap_or(0);
                         cycle.iter().for_each(|&edge| self.edges[edge].cost -= least);
                         cancelled(cycle, least);
-                        let dry = cycle.iter().position(|&edge| self.edges[edge].cost == 0).unwrap_or(0);
+                        let emptied = cycle.iter().position(|&edge| self.edges[edge].cost == 0).unwrap_or(0);
                         path.pop();
-                        for edge in path.drain(first as usize + dry..) {
+                        for edge in path.drain(first as usize + emptied..) {
                             visits[self.edges[edge].to] = Visit::Unseen;
                         }
                     }

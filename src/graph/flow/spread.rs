@@ -17,21 +17,33 @@ pub(in crate::graph) struct Inflow<L> {
 pub(in crate::graph) struct Precision {
     /// No piece below this is made just to keep the proportions.
     pub min_split: Cost,
-    /// After this many pieces, inflows are merged although their labels differ.
+    /// After this many pieces, all the inflows of a node go on under the label of the heaviest.
     pub most_pieces: usize,
 }
 
-/// Once the pieces are used up, a node keeps this many inflows apart.
-const FEWEST_INFLOWS: usize = 4;
-
 /// Where cost can leave a node: along an edge, or without one as its self cost.
 #[derive(Clone, Copy)]
-struct Outflow {
-    edge: Option<usize>,
-    capacity: Cost,
+pub(in crate::graph) struct Outflow {
+    pub edge: Option<usize>,
+    /// The cost that it can still take.
+    pub capacity: Cost,
+}
+
+impl Outflow {
+    /// Takes as much from `cost` as fits, up to `most`, and returns that amount.
+    pub fn take(&mut self, cost: &mut Cost, most: Cost) -> Cost {
+        let piece = most.min(*cost).min(self.capacity);
+        *cost -= piece;
+        self.capacity -= piece;
+        piece
+    }
 }
 
 impl CostFlow {
+    pub fn outflow(&self, edge: usize) -> Outflow {
+        Outflow { edge: Some(edge), capacity: self.edges[edge].cost }
+    }
+
     /// Empties the inflows that `waiting` has for each node. `follow` gives the label at the far end of an edge, and
     /// `keep` learns under which labels each node's self cost arrives.
     pub fn spread<L: Copy + Ord>(
@@ -44,18 +56,14 @@ impl CostFlow {
         let (mut outflows, mut pieces) = (Vec::new(), 0);
         for &node in &self.order {
             let mut inflows = std::mem::take(&mut waiting[node]);
-            if inflows.is_empty() {
-                continue;
-            }
             merge_equal_labels(&mut inflows);
+            let Some(&heaviest) = inflows.iter().max_by_key(|inflow| inflow.cost) else { continue };
             if pieces > precision.most_pieces {
-                merge_neighbours(&mut inflows);
+                inflows = vec![Inflow { cost: inflows.iter().map(|inflow| inflow.cost).sum(), ..heaviest }];
             }
             outflows.clear();
-            let edges = self.leaving.of(node).map(|edge| Outflow { edge: Some(edge), capacity: self.edges[edge].cost });
-            outflows.extend(
-                edges.chain([Outflow { edge: None, capacity: self.own[node] }]).filter(|outflow| outflow.capacity > 0),
-            );
+            outflows.extend(self.leaving.of(node).map(|edge| self.outflow(edge)));
+            outflows.push(Outflow { edge: None, capacity: self.own[node] });
             transport(&mut inflows, &mut outflows, precision.min_split, |edge, inflow| {
                 pieces += 1;
                 match edge {
@@ -81,15 +89,6 @@ pub(in crate::graph) fn merge_equal_labels<L: Copy + Ord>(inflows: &mut Vec<Infl
     });
 }
 
-/// The heaviest of each few inflows takes the others' cost.
-fn merge_neighbours<L: Copy>(inflows: &mut Vec<Inflow<L>>) {
-    let merged = inflows.chunks(inflows.len().div_ceil(FEWEST_INFLOWS)).filter_map(|neighbours| {
-        let heaviest = neighbours.iter().max_by_key(|inflow| inflow.cost)?;
-        Some(Inflow { label: heaviest.label, cost: neighbours.iter().map(|inflow| inflow.cost).sum() })
-    });
-    *inflows = merged.collect();
-}
-
 /// Empties each inflow and fills each outflow exactly. Their sums are equal.
 fn transport<L: Copy>(
     inflows: &mut [Inflow<L>],
@@ -97,20 +96,12 @@ fn transport<L: Copy>(
     min_split: Cost,
     mut send: impl FnMut(Option<usize>, Inflow<L>),
 ) {
-    let mut pour = |inflow: &mut Inflow<L>, outflow: &mut Outflow, most: Cost| {
-        let cost = most.min(inflow.cost).min(outflow.capacity);
+    let mut fill = |inflow: &mut Inflow<L>, outflow: &mut Outflow, most: Cost| {
+        let cost = outflow.take(&mut inflow.cost, most);
         if cost > 0 {
             send(outflow.edge, Inflow { label: inflow.label, cost });
-            inflow.cost -= cost;
-            outflow.capacity -= cost;
         }
     };
-    if inflows.len() == 1 || outflows.len() == 1 {
-        for inflow in inflows {
-            outflows.iter_mut().for_each(|outflow| pour(inflow, outflow, Cost::MAX));
-        }
-        return;
-    }
     inflows.sort_by_key(|inflow| -inflow.cost);
     outflows.sort_by_key(|outflow| -outflow.capacity);
     let mut unsent: Cost = inflows.iter().map(|inflow| inflow.cost).sum();
@@ -124,26 +115,22 @@ fn transport<L: Copy>(
         for outflow in &mut outflows[..open] {
             match scale(outflow.capacity, share) {
                 piece if piece < min_split => break,
-                piece => pour(inflow, outflow, piece),
+                piece => fill(inflow, outflow, piece),
             }
         }
         while inflow.cost > 0 && open > 0 {
-            pour(inflow, &mut outflows[open - 1], Cost::MAX);
+            fill(inflow, &mut outflows[open - 1], Cost::MAX);
             if outflows[open - 1].capacity == 0 {
                 open -= 1;
             }
         }
     }
-    // The smallest inflows end here if they can, since each that goes on makes more stacks.
-    if let Some(own) = outflows.iter_mut().find(|outflow| outflow.edge.is_none()) {
-        small.iter_mut().rev().for_each(|inflow| pour(inflow, own, Cost::MAX));
-    }
-    // The others stay whole as far as they fit, so only the smallest are cut to fill the gaps.
-    let mut roomiest =
+    // A small inflow stays whole as far as it fits, so only the smallest are cut to fill the gaps.
+    let mut by_capacity =
         BinaryHeap::from_iter(outflows.iter().enumerate().map(|(place, outflow)| (outflow.capacity, place)));
     for inflow in small {
-        while let Some(mut top) = roomiest.peek_mut().filter(|top| inflow.cost > 0 && top.0 > 0) {
-            pour(inflow, &mut outflows[top.1], Cost::MAX);
+        while let Some(mut top) = by_capacity.peek_mut().filter(|top| inflow.cost > 0 && top.0 > 0) {
+            fill(inflow, &mut outflows[top.1], Cost::MAX);
             top.0 = outflows[top.1].capacity;
         }
     }

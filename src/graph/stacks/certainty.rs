@@ -33,15 +33,15 @@ pub(super) fn certain_frames(graph: &RecordGraph, tree: &mut Contexts) -> Vec<Ce
     // For each stack that is reached, the records that enter it.
     let mut entering = HashMap::<ContextId, Vec<Inflow<usize>>>::default();
     let mut below_roots = HashMap::<ContextId, Vec<ContextId>>::default();
-    for (record, &cost) in flow.as_root.iter().enumerate().filter(|&(_, &cost)| cost > 0) {
-        let mut stack = graph.recorded[record];
+    for (record, Inflow { label: root, cost }) in graph.roots() {
+        let mut stack = root;
         // A root's context may name callers that have no records.
         while let Some((parent, _)) = tree.split(stack).filter(|_| !entering.contains_key(&stack)) {
             entering.insert(stack, Vec::new());
             below_roots.entry(parent).or_default().push(stack);
             stack = parent;
         }
-        entering.entry(graph.recorded[record]).or_default().push(Inflow { label: record, cost });
+        entering.entry(root).or_default().push(Inflow { label: record, cost });
     }
 
     let mut known = Vec::new();

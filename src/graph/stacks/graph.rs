@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::labels::Labels;
-use crate::graph::flow::{CostFlow, FlowEdge};
+use crate::graph::flow::{CostFlow, FlowEdge, Inflow};
 use crate::model::{ContextId, Contexts, Cost, Level, NameId};
 use crate::profile::Profile;
 
@@ -27,8 +27,8 @@ pub(super) struct KnownWidth {
     pub cost: Cost,
 }
 
-/// Functions below this fraction of the total cannot be wrong by much.
-const SMALLEST_KNOWN_WIDTH: Cost = 250;
+/// A width is good enough if it is within this fraction of the total. So narrower functions need no fitting.
+pub(super) const WIDTH_TOLERANCE: Cost = 200;
 
 impl<'a> RecordGraph<'a> {
     pub fn new(profile: &'a Profile, event: usize, labels: &Labels, recorded: Vec<ContextId>) -> Self {
@@ -59,6 +59,12 @@ impl<'a> RecordGraph<'a> {
         Self { profile, total: flow.own.iter().sum(), flow, leads_to_recursion, frames, recorded }
     }
 
+    /// The records that have cost from no caller, each with that cost and its stack.
+    pub fn roots(&self) -> impl Iterator<Item = (usize, Inflow<ContextId>)> {
+        let inflows = self.flow.as_root.iter().zip(&self.recorded).map(|(&cost, &label)| Inflow { label, cost });
+        inflows.enumerate().filter(|(_, inflow)| inflow.cost > 0)
+    }
+
     /// Whether an edge is direct recursion, which stays in its frame as it does in valgrind's contexts.
     pub fn recurs(&self, edge: FlowEdge) -> bool {
         recurs(self.profile, edge.from, edge.to)
@@ -76,7 +82,7 @@ impl<'a> RecordGraph<'a> {
         let mut costs = vec![Some(0); self.profile.functions().len()];
         for (index, record) in records.iter().enumerate() {
             let cost = &mut costs[record.function.index()];
-            let is_nested_twin = |edge: &FlowEdge| {
+            let is_counted_again = |edge: &FlowEdge| {
                 records[edge.to].function == record.function && records[edge.to].level != Level::Inner
             };
             match record.level {
@@ -84,12 +90,12 @@ impl<'a> RecordGraph<'a> {
                 Level::Unknown => *cost = None,
                 Level::Outermost => {
                     let edges = self.flow.leaving.of(index).map(|edge| self.flow.edges[edge]);
-                    let calls: Cost = edges.filter(|edge| !is_nested_twin(edge)).map(|edge| edge.cost).sum();
+                    let calls: Cost = edges.filter(|edge| !is_counted_again(edge)).map(|edge| edge.cost).sum();
                     *cost = cost.map(|cost| cost + self.flow.own[index] + calls);
                 }
             }
         }
-        let least = (self.total / SMALLEST_KNOWN_WIDTH).max(1);
+        let least = (self.total / WIDTH_TOLERANCE).max(1);
         let cost = |record: usize| costs[records[record].function.index()].filter(|&cost| cost >= least);
         let mut by_frame = HashMap::default();
         for (record, cost) in (0..records.len()).filter_map(|record| Some((record, cost(record)?))) {

@@ -12,12 +12,10 @@ mod widths;
 use std::sync::Arc;
 
 use certainty::Certainty;
-use estimate::Estimate;
 use foldhash::HashMap;
 use graph::RecordGraph;
 use labels::Labels;
 
-use super::flow::Inflow;
 use crate::groups::Groups;
 use crate::model::{ContextId, Contexts, Cost, NameId};
 use crate::profile::{FunctionId, Origins, Profile};
@@ -36,16 +34,6 @@ pub struct Stacks<'a> {
     children: Groups,
     certainty: Vec<Certainty>,
 }
-
-/// Some of a record's self cost, and the stack that it arose on.
-struct SelfCost {
-    record: usize,
-    stack: ContextId,
-    cost: Cost,
-}
-
-/// For each record, the cost that has come to it and has yet to go on, by its stack.
-type Waiting = Vec<Vec<Inflow<ContextId>>>;
 
 impl<'a> Stacks<'a> {
     /// The stacks for the profile's first event.
@@ -76,33 +64,31 @@ impl<'a> Stacks<'a> {
         } else {
             let has_negative_costs = !costs.is_empty();
             let graph = RecordGraph::new(profile, event, &labels, recorded);
-            let Estimate { costs: estimated, certainty, .. } = estimate::estimate(graph, &mut tree);
-            costs.extend(estimated.into_iter().map(|own| (own.stack, own.cost)));
+            let (estimated, certainty) = estimate::estimate(graph, &mut tree);
+            costs.extend(estimated);
             if has_negative_costs { vec![Certainty::Guess; tree.count()] } else { certainty }
         };
-        let empty = Groups::new(0, std::iter::empty());
-        let tree = Arc::new(tree);
-        let (own, inclusive) = (Vec::new(), Vec::new());
-        Self { profile, event, labels, tree, own, inclusive, children: empty, certainty }.filled(costs)
+        Self::from_costs(profile, event, labels, Arc::new(tree), certainty, costs)
     }
 
-    /// Sets the self costs, and works out what follows from them.
-    fn filled(mut self, costs: impl IntoIterator<Item = (ContextId, Cost)>) -> Self {
-        let count = self.tree.count();
-        self.own = vec![0; count];
-        costs.into_iter().for_each(|(stack, cost)| self.own[stack.index()] += cost);
-        self.inclusive = self.own.clone();
-        let mut used = Vec::from_iter(self.own.iter().map(|&cost| cost != 0));
-        for (stack, parent, _) in self.tree.iter().rev() {
-            self.inclusive[parent.index()] += self.inclusive[stack.index()];
-            used[parent.index()] |= used[stack.index()];
-        }
+    /// Works out what follows from the self costs.
+    fn from_costs(
+        profile: &'a Profile,
+        event: usize,
+        labels: Arc<Labels<'a>>,
+        tree: Arc<Contexts>,
+        certainty: Vec<Certainty>,
+        costs: Vec<(ContextId, Cost)>,
+    ) -> Self {
+        let count = tree.count();
+        let mut own = vec![0; count];
+        costs.into_iter().for_each(|(stack, cost)| own[stack.index()] += cost);
+        let with_cost = tree.subtree_sums(own.iter().map(|&cost| u32::from(cost != 0)).collect());
         // The empty stack, and stacks without cost, go to one more group that nobody asks for.
-        let parent = |stack: usize| {
-            self.tree.split(ContextId::new(stack)).filter(|_| used[stack]).map_or(count, |(parent, _)| parent.index())
-        };
-        self.children = Groups::new(count + 1, (0..count).map(parent));
-        self
+        let parent = |stack: usize| tree.split(ContextId::new(stack)).filter(|_| with_cost[stack] > 0);
+        let parents = (0..count).map(|stack| parent(stack).map_or(count, |(parent, _)| parent.index()));
+        let (children, inclusive) = (Groups::new(count + 1, parents), tree.subtree_sums(own.clone()));
+        Self { profile, event, labels, tree, own, inclusive, children, certainty }
     }
 
     /// The profile that they are of.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::labels::RUNTIME;
 use super::{Certainty, Stacks};
-use crate::groups::Groups;
 use crate::model::{ContextId, Contexts, Cost, NameId};
 use crate::profile::PartKind;
 use crate::symbol::{Origin, bare_name};
@@ -18,9 +17,7 @@ const DEEPEST_ENTRY: usize = 40;
 
 impl Stacks<'_> {
     fn with_tree(&self, tree: Arc<Contexts>, certainty: Vec<Certainty>, costs: Vec<(ContextId, Cost)>) -> Self {
-        let (profile, event, labels) = (self.profile, self.event, self.labels.clone());
-        let children = Groups::new(0, std::iter::empty());
-        Self { profile, event, labels, tree, certainty, own: Vec::new(), inclusive: Vec::new(), children }.filled(costs)
+        Self::from_costs(self.profile, self.event, self.labels.clone(), tree, certainty, costs)
     }
 
     fn with_costs(&self, costs: impl Iterator<Item = (ContextId, Cost)>) -> Self {

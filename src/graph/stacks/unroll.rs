@@ -1,157 +1,110 @@
-//! Follows the large inflows of cost round the cycles of a call graph.
+//! Follows the large costs round the cycles of a call graph.
 //!
 //! An acyclic flow takes the cost away from every function that sits on a cycle, such as a callback under a
 //! dispatcher that is entered again. So the cycles are walked first, on the ways that the recursion marks allow and as
 //! long as their edges have cost left.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::Waiting;
 use super::graph::{KnownWidth, RecordGraph};
-use super::marks::RecursionMarks;
-use crate::graph::flow::{FlowEdge, Inflow, float, merge_equal_labels, scale};
+use super::marks::{FunctionSet, RecursionMarks};
+use crate::graph::flow::{FlowEdge, Inflow, Outflow, float, merge_equal_labels, scale};
 use crate::model::{ContextId, Contexts, Cost};
 
-/// The walk chooses among this many of a record's edges. The acyclic flow fills the others afterwards.
+/// Each step looks at all the edges that it can choose from, so only this many of a record's largest are walked.
 const MOST_OUTFLOWS: usize = 256;
-/// A guess about recursion that is deeper than this tells nobody anything.
-const DEEPEST: u32 = 250;
+/// A guess about deeper recursion tells nobody anything, and each folded stack would spell it out.
+const DEEPEST: usize = 250;
 
-struct WalkOutflow {
-    /// `None` stands for the self cost and for all edges that are small or lead to no recursion. An inflow that takes
-    /// it stops, and the acyclic flow chooses among those.
-    edge: Option<usize>,
-    capacity: Cost,
-    /// Whether the marks let the inflow in hand take it.
-    is_allowed: bool,
-    /// What it was due by proportion and has not been given, since pieces below the min_split are pooled.
-    credit: f64,
+/// The way by which some cost has come.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Path {
+    stack: ContextId,
+    /// The number of calls that were walked.
+    depth: usize,
+    /// The tracked functions on the stack.
+    running: FunctionSet,
 }
 
-impl WalkOutflow {
-    fn is_open(&self) -> bool {
-        self.is_allowed && self.capacity > 0
-    }
-}
-
-struct Walk<'a, 'p> {
-    graph: &'a mut RecordGraph<'p>,
-    tree: &'a mut Contexts,
-    min_split: Cost,
-    marks: RecursionMarks,
-    /// Inflows that are still to be walked, and the records that have some, by round and by rank.
-    moving: Waiting,
-    due: BinaryHeap<Reverse<(u32, u32)>>,
-    ranks: Vec<u32>,
-    stopped: Waiting,
-}
-
-/// Walks the inflows of `sources` until each has left the recursion or is too small to follow, and takes the edges
-/// that it used out of the flow. Returns the inflows where they stopped.
+/// Walks the cost from the roots until it has left the recursion or is too small to follow, and takes what it used of
+/// each edge out of the flow. Returns for each record the cost that stopped there, by its stack.
 pub(super) fn unroll(
     graph: &mut RecordGraph,
     tree: &mut Contexts,
-    sources: Waiting,
     known: &[KnownWidth],
     min_split: Cost,
-) -> Waiting {
-    let (records, marks) = (sources.len(), RecursionMarks::new(graph, known));
+) -> Vec<Vec<Inflow<ContextId>>> {
+    let (records, marks) = (graph.frames.len(), RecursionMarks::new(graph, known));
     let mut ranks = vec![0; records];
-    graph.flow.order.iter().zip(0..).for_each(|(&record, rank)| ranks[record] = rank);
-    let due = (0..records).filter(|&record| !sources[record].is_empty()).map(|record| Reverse((0, ranks[record])));
-    let (due, stopped) = (due.collect(), vec![Vec::new(); records]);
-    let mut walk = Walk { graph, tree, min_split, marks, moving: sources, due, ranks, stopped };
-
-    let mut outflows = HashMap::default();
-    while let Some(Reverse((round, rank))) = walk.due.pop() {
-        let record = walk.graph.flow.order[rank as usize];
-        let outflows = outflows.entry(record).or_insert_with(|| walk.outflows(record));
-        let mut inflows = std::mem::take(&mut walk.moving[record]);
+    graph.flow.order.iter().enumerate().for_each(|(rank, &record)| ranks[record] = rank);
+    // Callers have their turn first, so that the inflows of a record gather.
+    let mut pending = BTreeMap::from_iter(graph.roots().map(|(record, Inflow { label: stack, cost })| {
+        let running = tree.frames(stack).take(DEEPEST).fold(0, |set, frame| set | marks.set_of(frame));
+        (ranks[record], vec![Inflow { label: Path { stack, depth: 0, running }, cost }])
+    }));
+    let (mut stopped, mut outflows) = (vec![Vec::new(); records], HashMap::default());
+    while let Some((rank, mut inflows)) = pending.pop_first() {
+        let record = graph.flow.order[rank];
+        let outflows = outflows.entry(record).or_insert_with(|| walked_outflows(graph, &marks, record, min_split));
         merge_equal_labels(&mut inflows);
-        inflows.sort_by_key(|inflow| -inflow.cost);
-        walk.marks.catch_up(walk.tree);
-        inflows.into_iter().for_each(|inflow| walk.divide(record, round, inflow, outflows));
-    }
-    walk.stopped
-}
-
-impl Walk<'_, '_> {
-    /// An inflow that has shrunk to this is left to the acyclic flow.
-    fn smallest(&self) -> Cost {
-        (self.min_split / 4).max(1)
-    }
-
-    fn outflows(&self, record: usize) -> Vec<WalkOutflow> {
-        let (flow, recursing, smallest) = (&self.graph.flow, &self.graph.leads_to_recursion, self.smallest());
-        let is_walked = |&edge: &usize| {
-            let FlowEdge { to, cost, .. } = flow.edges[edge];
-            recursing[record] && cost >= smallest && (recursing[to] || self.marks.has_condition(to))
-        };
-        let mut edges = Vec::from_iter(flow.leaving.of(record).filter(is_walked));
-        edges.sort_by_key(|&edge| -flow.edges[edge].cost);
-        edges.truncate(MOST_OUTFLOWS);
-        let rest = flow.through(record) - edges.iter().map(|&edge| flow.edges[edge].cost).sum::<Cost>();
-        let capacities = edges.into_iter().map(|edge| (Some(edge), flow.edges[edge].cost)).chain([(None, rest)]);
-        capacities.map(|(edge, capacity)| WalkOutflow { edge, capacity, is_allowed: true, credit: 0.0 }).collect()
-    }
-
-    fn divide(&mut self, record: usize, round: u32, mut inflow: Inflow<ContextId>, outflows: &mut [WalkOutflow]) {
-        let stack = inflow.label;
-        if inflow.cost < self.smallest() || self.marks.depth(stack) >= DEEPEST || outflows.len() == 1 {
-            return self.stopped[record].push(inflow);
-        }
-        for outflow in outflows.iter_mut().filter(|outflow| outflow.capacity > 0) {
-            let callee = outflow.edge.map(|edge| self.graph.flow.edges[edge].to);
-            outflow.is_allowed = callee.is_none_or(|callee| self.marks.allows(stack, callee));
-        }
-        let capacity: Cost = outflows.iter().filter(|outflow| outflow.is_open()).map(|outflow| outflow.capacity).sum();
-        let (share, is_large) =
-            ((float(inflow.cost) / float(capacity.max(1))).min(1.0), inflow.cost >= 2 * self.min_split);
-        for outflow in outflows.iter_mut().filter(|outflow| outflow.is_open()) {
-            // What stops here makes no new stack, so a large inflow can keep that share exactly.
-            let is_exact = share == 1.0 || is_large && outflow.edge.is_none();
-            match scale(outflow.capacity, share) {
-                due if due >= self.min_split || is_exact => self.send(record, round, &mut inflow, outflow, due),
-                due => outflow.credit += float(due),
+        for Inflow { label: path, mut cost } in inflows {
+            let callee = |outflow: &Outflow| outflow.edge.map(|edge| graph.flow.edges[edge].to);
+            let goes_on = cost >= min_split && path.depth < DEEPEST;
+            let is_allowed = |it: &&mut Outflow| goes_on && callee(it).is_none_or(|to| marks.allows(path.running, to));
+            let mut allowed = Vec::from_iter(outflows.iter_mut().filter(is_allowed));
+            divide(cost, &mut allowed, min_split, |edge, piece| {
+                cost -= piece;
+                graph.flow.edges[edge].cost -= piece;
+                let (callee, stack) = (graph.flow.edges[edge].to, graph.follow(edge, path.stack, tree));
+                let running = path.running | marks.set_of(graph.frames[callee]);
+                let label = Path { stack, depth: path.depth + 1, running };
+                pending.entry(ranks[callee]).or_default().push(Inflow { label, cost: piece });
+            });
+            if cost > 0 {
+                stopped[record].push(Inflow { label: path.stack, cost });
             }
         }
-        while inflow.cost > 0 {
-            let open = outflows.iter_mut().filter(|outflow| outflow.is_open());
-            let Some(outflow) = open.max_by(|a, b| a.credit.total_cmp(&b.credit)) else {
-                return self.stopped[record].push(inflow);
-            };
-            let piece =
-                if inflow.cost < 2 * self.min_split { inflow.cost } else { self.min_split }.min(outflow.capacity);
-            outflow.credit -= float(piece);
-            self.send(record, round, &mut inflow, outflow, piece);
+    }
+    stopped
+}
+
+/// The large edges that lead to recursion. The outflow without an edge stands for the self cost and all other edges:
+/// cost that takes it stops, and the acyclic flow chooses among those.
+fn walked_outflows(graph: &RecordGraph, marks: &RecursionMarks, record: usize, min_split: Cost) -> Vec<Outflow> {
+    let (flow, recursing) = (&graph.flow, &graph.leads_to_recursion);
+    let is_walked = |&edge: &usize| {
+        let FlowEdge { to, cost, .. } = flow.edges[edge];
+        recursing[record] && cost >= min_split && (recursing[to] || marks.has_condition(to))
+    };
+    let mut outflows = Vec::from_iter(flow.leaving.of(record).filter(is_walked).map(|edge| flow.outflow(edge)));
+    outflows.sort_by_key(|outflow| -outflow.capacity);
+    outflows.truncate(MOST_OUTFLOWS);
+    let walked: Cost = outflows.iter().map(|outflow| outflow.capacity).sum();
+    outflows.push(Outflow { edge: None, capacity: flow.through(record) - walked });
+    outflows
+}
+
+/// Divides a cost among outflows in proportion to their capacity, and up to it. `send` learns what each edge gets.
+fn divide(mut cost: Cost, outflows: &mut [&mut Outflow], min_split: Cost, mut send: impl FnMut(usize, Cost)) {
+    let capacity: Cost = outflows.iter().map(|outflow| outflow.capacity).sum();
+    let share = float(cost) / float(capacity.max(1));
+    let mut fill = |outflow: &mut Outflow, cost: &mut Cost, most: Cost| {
+        let piece = outflow.take(cost, most);
+        if let Some(edge) = outflow.edge.filter(|_| piece > 0) {
+            send(edge, piece);
+        }
+    };
+    for outflow in outflows.iter_mut() {
+        let piece = scale(outflow.capacity, share);
+        if piece >= min_split {
+            fill(outflow, &mut cost, piece);
         }
     }
-
-    fn send(
-        &mut self,
-        record: usize,
-        round: u32,
-        inflow: &mut Inflow<ContextId>,
-        outflow: &mut WalkOutflow,
-        most: Cost,
-    ) {
-        let (stack, cost) = (inflow.label, most.min(inflow.cost));
-        if cost == 0 {
-            return;
-        }
-        inflow.cost -= cost;
-        outflow.capacity -= cost;
-        let Some(edge) = outflow.edge else { return self.stopped[record].push(Inflow { label: stack, cost }) };
-        self.graph.flow.edges[edge].cost -= cost;
-        let callee = self.graph.flow.edges[edge].to;
-        if self.moving[callee].is_empty() {
-            // A record that has had its turn waits for the next round, so that its inflows gather.
-            let round = if self.ranks[callee] > self.ranks[record] { round } else { round + 1 };
-            self.due.push(Reverse((round, self.ranks[callee])));
-        }
-        self.moving[callee].push(Inflow { label: self.graph.follow(edge, stack, self.tree), cost });
+    // The pieces that were too small stay together.
+    while let Some(largest) = outflows.iter_mut().filter(|it| cost > 0 && it.capacity > 0).max_by_key(|it| it.capacity)
+    {
+        fill(largest, &mut cost, Cost::MAX);
     }
 }
