@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::callgrind::{InlineLookup, Input};
 use crate::graph::{ResolvedScope, Scope, ScopedRun};
+use crate::model::Detail;
 use crate::profile::{Benchmark, Breakdown, Error, Pattern, Profile, Run, Selection, Slice, Split};
 
 /// What to read, and how to cut and fold it. The default gives the figures of a plain `regrind report`.
@@ -84,7 +85,11 @@ impl Loader {
         };
         let is_asked =
             inline_frames && (matches!(self.inline_frames, InlineFrames::Shown) || !self.binaries.is_empty());
-        let selection = Selection { inline_frames, ..self.selection.clone() };
+        let detail = match self.selection.detail {
+            Detail::Lines if self.scope.root.is_some() => Detail::LinesByContext,
+            detail => detail,
+        };
+        let selection = Selection { inline_frames, detail, ..self.selection.clone() };
         let collected = crate::profile::collect(inputs, &selection, self.split, self.lookup(is_asked))?;
         let (benchmarks, slices) = match self.split {
             Split::Nothing => Default::default(),

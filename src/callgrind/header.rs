@@ -48,6 +48,10 @@ impl Header {
         "totals",
     ];
 
+    pub fn has_addresses(&self) -> bool {
+        self.positions.iter().any(|column| column == "instr")
+    }
+
     pub fn is_from_callgrind(&self) -> bool {
         self.producer == Producer::Callgrind || self.trigger.is_some()
     }

@@ -9,6 +9,7 @@ use crate::model::{
     Call, CallSite, Cost, Detail, Entry, InlineInstance, Interner, Level, Measurements, NameId, Names, RecordId, Site,
     add,
 };
+use crate::symbol::suffix::without_cold;
 
 /// A function as a line names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -144,6 +145,23 @@ impl PartBuilder {
         self.other_record(key, None, Some(site))
     }
 
+    /// All that follows the jump to a cold part is booked under it, so an inlined function that jumps must not get that.
+    fn jump_to_cold_parts_from_hosts(&mut self, raw_names: &mut RawNames, interner: &mut Interner) {
+        let records = &self.records.all;
+        if records.iter().all(|pending| pending.inlined_into.is_none()) {
+            return;
+        }
+        let is_cold = Vec::from_iter(records.iter().map(|pending| {
+            let name = raw_names.label(pending.key.raw_name, interner).name;
+            without_cold(interner.names.get(name)).is_some()
+        }));
+        let host = |record| {
+            std::iter::successors(Some(record), |it: &RecordId| Some(records[it.index()].inlined_into?.caller)).last()
+        };
+        let from_host = |call: Call| Call { caller: host(call.caller).unwrap_or(call.caller), ..call };
+        self.measurements.calls.rekey(|call| if is_cold[call.callee.index()] { from_host(call) } else { call });
+    }
+
     /// Adds a call to each inlined function, which costs all that was spent in it. How often it ran is not known.
     fn call_inlined_functions(&mut self, detail: Detail, raw_names: &RawNames, names: &Names) {
         if self.records.all.iter().all(|pending| pending.inlined_into.is_none()) {
@@ -215,6 +233,7 @@ impl PartBuilder {
         raw_names: &mut RawNames,
         interner: &mut Interner,
     ) -> (FinishedPart, Records) {
+        self.jump_to_cold_parts_from_hosts(raw_names, interner);
         self.call_inlined_functions(detail, raw_names, &interner.names);
         let Self { records, measurements, invocations } = &mut self;
         log(invocations, Invocations::close);

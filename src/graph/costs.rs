@@ -72,6 +72,9 @@ impl FunctionCosts {
             costs.own += own;
             costs.spend(record.level, own);
         }
+        for (root, count) in profile.cut_calls() {
+            costs[root.index()].calls = costs[root.index()].calls.saturating_add(count);
+        }
         for row in figures.calls.rows() {
             let (caller, callee) = (profile.record(row.key.caller), profile.record(row.key.callee));
             let calls = &mut costs[callee.function.index()].calls;

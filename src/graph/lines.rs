@@ -30,7 +30,9 @@ pub struct FileCosts<'a> {
 pub struct LineCosts {
     /// The cost of its own code.
     pub own: Cost,
-    /// The same in each further event of the profile. It is empty for a line that only makes calls.
+    /// Whether a cut or a fold had to share out its function's cost by proportion.
+    pub is_shared_out: bool,
+    /// Its own cost in each further event of the profile. It is empty for a line that only makes calls.
     pub other_events: Vec<Cost>,
     /// The calls made from it, the most costly first.
     pub calls: Vec<Edge>,
@@ -128,6 +130,7 @@ fn line_costs<P: Copy + Eq + Hash>(
         if let Some(place) = place(row.key) {
             let line = lines.entry((place, row.key.line)).or_default();
             line.own += row.costs[0];
+            line.is_shared_out |= profile.function(function(row.key.record)).is_shared_out;
             line.other_events.resize(row.costs.len() - 1, 0);
             add(&mut line.other_events, &row.costs[1..]);
         }

@@ -16,6 +16,8 @@ pub enum Detail {
     Functions,
     /// Also source lines, which are not kept apart by context.
     Lines,
+    /// Source lines that are kept apart by context, so that a cut at a root is exact for them too.
+    LinesByContext,
     /// Also instruction addresses and branches.
     Instructions,
 }

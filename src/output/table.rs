@@ -12,8 +12,7 @@ pub(super) use super::numbers::{grouped, percent, signed};
 use crate::model::Cost;
 use crate::symbol::demangle;
 
-pub(super) const ESTIMATE_NOTE: &str =
-    "~ marks an estimate: recursion may have been counted twice, or the file has only the calls to a function.";
+pub(super) const ESTIMATE_NOTE: &str = "~ marks an estimate: recursion may have been counted twice, a cost was shared out, or the file has only the calls to a function.";
 const GAP: usize = 2;
 /// Text is not squeezed below this; the line wraps instead.
 const NARROWEST: usize = 8;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::cold_parts::ColdParts;
 use super::file_names::stable_path;
 use super::forks::Forks;
 use super::perf_map::PerfMaps;
@@ -67,6 +68,7 @@ struct Collector<'a> {
     totals: Vec<Cost>,
     debug_infos: Vec<Arc<DebugInfo>>,
     forks: Forks,
+    cold_parts: ColdParts,
     recordings: Recordings,
     warnings: Vec<String>,
 }
@@ -113,6 +115,7 @@ fn collect(
         totals: Vec::new(),
         debug_infos: Vec::new(),
         forks: Forks::default(),
+        cold_parts: ColdParts::default(),
         recordings: Recordings::default(),
         warnings: Vec::new(),
     };
@@ -150,6 +153,12 @@ impl Sink for Collector<'_> {
         let path = self.inputs[dump.input].0.as_deref();
         if let Err(error) = self.perf_maps.apply(&mut dump, path, interner) {
             self.failure.get_or_insert(error);
+        }
+        if !self.selection.keeps_cold_parts
+            && self.selection.detail != Detail::Instructions
+            && dump.header.is_from_callgrind()
+        {
+            self.cold_parts.join(&mut dump, interner);
         }
         let columns = match dump.events.and_then(|events| self.columns(events, &dump.header.formulas)) {
             Ok(columns) => columns,
@@ -292,6 +301,7 @@ impl Collector<'_> {
             origin_rules,
             sources,
             unmeasured,
+            detail: self.selection.detail,
             formulas: self.formulas,
             parts: self.parts,
             warnings: self.warnings,

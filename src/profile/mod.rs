@@ -1,6 +1,7 @@
 //! What was measured: the selected parts of any number of inputs, added up.
 
 mod breakdown;
+mod cold_parts;
 mod collector;
 mod cycles;
 mod error;
@@ -41,7 +42,7 @@ pub use selection::Selection;
 pub use tally::{FirstRun, Function, FunctionId, Record};
 
 use crate::callgrind::{Event, Input};
-use crate::model::{Contexts, Cost, Entry, Measurements, NameId, Names, RecordId, SourceDigest, Unmeasured};
+use crate::model::{Contexts, Cost, Detail, Entry, Measurements, NameId, Names, RecordId, SourceDigest, Unmeasured};
 use crate::symbol::{demangle, is_shared_library};
 use tally::Tally;
 
@@ -54,6 +55,8 @@ pub struct Profile {
     tally: Tally,
     totals: Vec<Cost>,
     estimated: bool,
+    /// The calls of each root that a cut has left without their caller, by its name, object and file.
+    cut_calls: Vec<([NameId; 3], u64)>,
 }
 
 /// The texts that tell one function from all others.
@@ -75,6 +78,7 @@ struct About {
     /// The hash of each line, for the source files that a recording has a digest of.
     sources: std::collections::BTreeMap<String, SourceDigest>,
     origin_rules: OriginRules,
+    detail: Detail,
     /// The programs that ran in a recording, but whose cost it lacks.
     unmeasured: Vec<Unmeasured>,
     parts: Vec<Part>,
@@ -103,21 +107,43 @@ impl Profile {
     fn new(names: Arc<Names>, contexts: Arc<Contexts>, about: Arc<About>, tally: Tally) -> Self {
         let mut totals = vec![0; about.events.len()];
         (0..tally.records.len()).for_each(|record| crate::model::add(&mut totals, tally.measurements.own.row(record)));
-        Self { names, contexts, about, tally, totals, estimated: false }
+        Self { names, contexts, about, tally, totals, estimated: false, cut_calls: Vec::new() }
     }
 
     /// The same run with other records, whose contexts are in `contexts`.
     pub(crate) fn reshaped(&self, contexts: Contexts, entries: &[Entry], measurements: Measurements) -> Self {
         let tally = recursion::correct_levels(Tally::new(entries, measurements), recursion::LevelSource::CutStacks);
         let profile = Self::new(self.names.clone(), Arc::new(contexts), self.about.clone(), tally);
-        Self { estimated: self.estimated || entries.iter().any(|entry| entry.is_shared_out), ..profile }
+        Self {
+            estimated: self.estimated || entries.iter().any(|entry| entry.is_shared_out),
+            cut_calls: self.cut_calls.clone(),
+            ..profile
+        }
     }
 
     /// A copy whose only event is `self.events()[event]`. It keeps the ids of names, functions and records.
     pub fn for_event(&self, event: usize) -> Self {
         let about = Arc::new(About { events: vec![self.about.events[event].clone()], ..About::clone(&self.about) });
         let profile = Self::new(self.names.clone(), self.contexts.clone(), about, self.tally.for_event(event));
-        Self { estimated: self.estimated, ..profile }
+        Self { estimated: self.estimated, cut_calls: self.cut_calls.clone(), ..profile }
+    }
+
+    /// Keeps the count of calls whose caller was cut off.
+    pub(crate) fn with_cut_calls(mut self, calls: impl IntoIterator<Item = (Function, u64)>) -> Self {
+        self.cut_calls.extend(calls.into_iter().map(|(it, count)| ([it.name, it.object, it.file], count)));
+        self
+    }
+
+    /// Those calls, by their callee.
+    pub(crate) fn cut_calls(&self) -> impl Iterator<Item = (FunctionId, u64)> {
+        self.cut_calls
+            .iter()
+            .filter_map(|&([name, object, file], count)| Some((self.tally.find(name, object, file)?, count)))
+    }
+
+    /// How much of the inputs was kept.
+    pub(crate) fn detail(&self) -> Detail {
+        self.about.detail
     }
 
     pub(crate) fn cycles(&self) -> Cycles {

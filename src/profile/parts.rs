@@ -110,7 +110,7 @@ impl Part {
             totals: dump.totals.clone(),
             selected: false,
             truncated: dump.truncated,
-            has_addresses: header.positions.iter().any(|column| column == "instr"),
+            has_addresses: header.has_addresses(),
             has_notes: dump.debug_info.is_some(),
             is_empty: dump.is_empty,
             is_from_callgrind: header.is_from_callgrind(),

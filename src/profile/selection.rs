@@ -26,6 +26,8 @@ pub struct Selection {
     /// Whether inlined functions count as functions, where a recording's notes or CodSpeed's `cfni=` lines name them.
     /// A [`Loader`](crate::load::Loader) asks the binaries too.
     pub inline_frames: bool,
+    /// Whether `f.cold` stays as callgrind booked it, and is not joined to `f`. With instructions it always does.
+    pub keeps_cold_parts: bool,
     /// Overrules the judgement of whose code a function is.
     pub origin_rules: OriginRules,
     /// Read what there is of a file that is cut off, and of a run that lacks files.

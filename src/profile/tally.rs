@@ -87,6 +87,10 @@ impl Tally {
         }
     }
 
+    pub fn find(&self, name: NameId, object: NameId, file: NameId) -> Option<FunctionId> {
+        self.function_ids.get(&(object, file, name)).copied()
+    }
+
     pub fn entries(&self) -> Vec<Entry> {
         let entry = |&Record { function, level, context, instance }: &Record| {
             let Function { name, object, file, first_run, lacks_block, is_shared_out } =

@@ -30,6 +30,7 @@ impl Profile {
             sources: first.sources.clone(),
             origin_rules: first.origin_rules.clone(),
             unmeasured: Vec::new(),
+            detail: first.detail,
             parts: Vec::new(),
             warnings: Vec::new(),
         };

@@ -27,6 +27,13 @@ pub(crate) fn stem(name: &str) -> &str {
     unique.map_or(split(name).0, |at| &name[..at + name[at..].bytes().take_while(u8::is_ascii_digit).count()])
 }
 
+/// The function that `f.cold`, `f.cold.1` or `f(int) [clone .cold]` is the cold part of.
+pub(crate) fn without_cold(name: &str) -> Option<&str> {
+    let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == ']');
+    let function = unnumbered.strip_suffix('.').unwrap_or(unnumbered).strip_suffix(".cold")?;
+    Some(function.strip_suffix(" [clone ").unwrap_or(function))
+}
+
 /// The words and numbers of a suffix, in either spelling.
 pub(crate) fn pieces(suffix: &str) -> impl Iterator<Item = &str> {
     suffix.split(['.', ' ', '[', ']']).filter(|piece| !["", "clone"].contains(piece))

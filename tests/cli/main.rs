@@ -14,6 +14,7 @@ mod blocks;
 mod blocks_text;
 mod causes;
 mod codspeed;
+mod cuts;
 mod diff;
 mod encodings;
 mod estimates;

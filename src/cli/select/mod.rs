@@ -200,6 +200,8 @@ impl Select {
             pids: self.pid.clone(),
             threads: self.thread.clone(),
             perf_maps: self.perf_map.clone(),
+            // A linker places a cold part by its own name, and a merged profile may be for one.
+            keeps_cold_parts: needs.inlined == InlineNeeds::Never || needs.events == EventNeeds::AllByDefault,
             origin_rules: self.origins.rules(),
             allow_truncated: self.allow_truncated,
             pipeline: Pipeline { threads: self.threads.map_or(pipeline.threads, usize::from), ..pipeline },

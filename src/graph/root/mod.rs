@@ -6,7 +6,9 @@ use foldhash::{HashMap, HashSet};
 use inside::{Inside, inside};
 
 use super::flow::{float, scale};
-use crate::model::{Call, CallSite, ContextId, Contexts, Cost, Entry, Jump, Measurements, NameId, RecordId, Site};
+use crate::model::{
+    Call, CallSite, ContextId, Contexts, Cost, Detail, Entry, Jump, Measurements, NameId, RecordId, Row, Site,
+};
 use crate::profile::{FunctionId, Profile};
 
 /// The profile with each stack starting at its outermost frame among `roots`, and without the
@@ -43,7 +45,18 @@ pub fn cut_at_root(profile: &Profile, roots: impl IntoIterator<Item = NameId>) -
     for entry in &mut kept.entries {
         entry.context = if is_certain(entry) { cut[entry.context.index()] } else { uncut[entry.context.index()] };
     }
-    profile.reshaped(contexts, &kept.entries, figures)
+    // A root was called as often as it was, whether from inside or from outside.
+    let mut cut_calls = HashMap::<FunctionId, u64>::default();
+    let root_of = |record: RecordId| {
+        Some(profile.record(record).function).filter(|&it| roots.contains(&profile.function(it).name))
+    };
+    for (index, row) in profile.measurements().calls.rows().enumerate() {
+        let Some(root) = root_of(row.key.callee) else { continue };
+        let calls = cut_calls.entry(root).or_default();
+        *calls = calls.saturating_add(row.count.saturating_sub(count_inside(&events[0], index, row)));
+    }
+    let cut_calls = cut_calls.into_iter().map(|(root, count)| (*profile.function(root), count));
+    profile.reshaped(contexts, &kept.entries, figures).with_cut_calls(cut_calls)
 }
 
 /// Numbers the records that remain.
@@ -66,6 +79,15 @@ fn is_inside(events: &[Inside], record: RecordId) -> bool {
     events.iter().any(|event| event.shares[record.index()] > 0.0)
 }
 
+/// How many of the calls in a row of the table were made inside.
+fn count_inside(inside: &Inside, index: usize, row: Row<Call>) -> u64 {
+    let share = match (inside.shares[row.key.caller.index()], row.costs[0]) {
+        (share @ 1.0, _) | (share, ..=0) => share,
+        (_, cost) => (float(inside.calls[index]) / float(cost)).min(1.0),
+    };
+    scale(row.count.into(), share) as u64
+}
+
 /// The self costs, calls and branches that are inside.
 fn scaled(all: &Measurements, events: &[Inside], kept: &mut Kept) -> Measurements {
     let mut figures = Measurements::new(events.len());
@@ -75,11 +97,7 @@ fn scaled(all: &Measurements, events: &[Inside], kept: &mut Kept) -> Measurement
     }
     for (index, row) in all.calls.rows().enumerate().filter(|(_, row)| is_inside(events, row.key.caller)) {
         let costs = Vec::from_iter(events.iter().map(|event| event.calls[index]));
-        let share = match (events[0].shares[row.key.caller.index()], row.costs[0]) {
-            (share @ 1.0, _) | (share, ..=0) => share,
-            (_, cost) => (float(costs[0]) / float(cost)).min(1.0),
-        };
-        let count = scale(row.count.into(), share) as u64;
+        let count = count_inside(&events[0], index, row);
         if count > 0 || costs.iter().any(|&cost| cost != 0) {
             let call = Call { caller: kept.id(row.key.caller), callee: kept.id(row.key.callee) };
             figures.calls.append(call, count, &costs);
@@ -101,7 +119,7 @@ struct Code {
     costs: Vec<(f64, f64)>,
 }
 
-/// Lines are not kept apart by context, so each takes the share that its function has inside. Instructions are.
+/// Where lines are not kept apart by context, each takes the share that its function has inside.
 fn scale_lines(profile: &Profile, events: &[Inside], kept: &mut Kept, figures: &mut Measurements) {
     let all = profile.measurements();
     if all.sites.is_empty() && all.call_sites.is_empty() {
@@ -120,7 +138,7 @@ fn scale_lines(profile: &Profile, events: &[Inside], kept: &mut Kept, figures: &
         }
     }
     let locate = |record: RecordId, address: u64| match address {
-        0 => {
+        0 if profile.detail() == Detail::Lines => {
             let code = &codes[&code_of(record)];
             let shares = code.costs.iter().map(|&(inside, all)| if all == 0.0 { 1.0 } else { inside / all });
             Some((code.record?, Vec::from_iter(shares)))

@@ -47,6 +47,8 @@ struct Line<'a> {
     other_events: Vec<(String, Cost)>,
     called: Cost,
     estimated: bool,
+    #[serde(skip)]
+    is_shared_out: bool,
     text: Option<&'a str>,
     calls: Vec<Call<'a>>,
     /// The cost of all that was inlined at the line, and what that was.
@@ -101,7 +103,8 @@ impl<'a> Listing<'a> {
                         .zip(line.other_events.iter().copied().chain(repeat(0)))
                         .collect(),
                     called: called.cost,
-                    estimated: called.estimated,
+                    estimated: called.estimated || line.is_shared_out,
+                    is_shared_out: line.is_shared_out,
                     text,
                     calls: line.calls.iter().map(call).collect(),
                     inlined: line.inlined_cost().cost,
@@ -163,7 +166,7 @@ impl Annotation for Listing<'_> {
                 }
                 next = Some(line.line + 1);
                 let text = if line.line == 0 { "(no line information)" } else { line.text.unwrap_or_default() };
-                let costs = [(line.own, false), (line.called, line.estimated), (line.inlined, false)];
+                let costs = [(line.own, line.is_shared_out), (line.called, line.estimated), (line.inlined, false)];
                 let cells = costs[..titles.len()].iter().map(|&(cost, estimated)| column.cell(cost, estimated));
                 let others = other_columns.iter().zip(&line.other_events).map(|(column, it)| column.cell(it.1, false));
                 let cells = Vec::from_iter(cells.chain(others)).join(" ");
