@@ -43,14 +43,17 @@ impl Pattern {
 
     /// Whether the text matches as a name, or as a path of which any ending counts.
     pub(crate) fn matches_path(&self, path: &str) -> bool {
+        let matches =
+            |path: &str| self.matches(path) || path.match_indices('/').any(|(at, _)| self.matches(&path[at + 1..]));
         // A folder that a path only passes through on its way out again does not hold the file.
         let clean = without_dots(path);
-        if self.text.split('/').any(|folder| folder == "..") {
-            // Here the dots mean the parent folder, as the compiler wrote it or as the user sees it from where they are.
-            let from_here = std::path::absolute(&self.text).unwrap_or_default();
-            return path.contains(&self.text) || clean.starts_with(&*without_dots(&from_here.to_string_lossy()));
+        if !self.text.split('/').any(|folder| folder == "..") {
+            return matches(&clean);
         }
-        self.matches(&clean) || clean.match_indices('/').any(|(at, _)| self.matches(&clean[at + 1..]))
+        // The dots mean the parent folder, as the compiler wrote it or as the user sees it, and not any two letters.
+        let from_here = std::path::absolute(&self.text).unwrap_or_default();
+        let as_written = if is_glob(&self.text) { matches(path) } else { path.contains(&self.text) };
+        as_written || clean.starts_with(&*without_dots(&from_here.to_string_lossy()))
     }
 
     fn matches_as(&self, raw: &str, demangled: &str) -> bool {

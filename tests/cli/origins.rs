@@ -182,7 +182,7 @@ fn an_extension_is_own_code_if_it_was_built_here_and_its_interpreter_is_not() {
     // Only the folder that a path ends up in counts.
     assert_eq!(origin("/p/app", "/p/vendor/../src/a.c", &[]), "own");
     assert_eq!(origin("/p/app", "/p/build/../src/a.c", &["--not-own", "/p/build"]), "own");
-    for pattern in ["/p/lib", "lib/*.c", "../lib", "/p/other/../lib"] {
+    for pattern in ["/p/lib", "lib/*.c", "../lib", "../lib/*.c", "/p/other/../lib"] {
         assert_eq!(origin("/p/app", "/p/build/../lib/a.c", &["--not-own", pattern]), "library", "{pattern}");
     }
 }
