@@ -13,6 +13,7 @@ const FINEST_SPLIT: Cost = 1_000_000;
 /// The way by which cost went into the folded records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct FoldedCall {
+    /// For the cost of a thread or a signal that started in the folded record, it is that record itself.
     pub caller: RecordId,
     /// The folded record that is called.
     pub folded: RecordId,
@@ -92,8 +93,11 @@ impl Attribution {
         let entering = flow.edges.iter().filter(|edge| !is_folded(edge.from)).map(|edge| {
             (edge.to, FoldedCall { caller: RecordId::new(edge.from), folded: RecordId::new(edge.to) }, edge.cost)
         });
-        let roots =
-            (0..amounts.len()).filter(|&node| is_folded(node)).map(|node| (node, nearest(node), flow.as_root[node]));
+        // What came from no caller is no caller's cost, even if the record has callers too.
+        let roots = (0..amounts.len()).filter(|&node| is_folded(node)).map(|node| {
+            let folded = nearest(node).folded;
+            (node, FoldedCall { caller: folded, folded }, flow.as_root[node])
+        });
         for (node, label, cost) in entering.chain(roots).filter(|&(_, _, cost)| cost > 0) {
             match calls_back[node] {
                 true => waiting[node].push(Inflow { label, cost }),
@@ -125,6 +129,12 @@ impl Attribution {
         ended.sort_unstable();
         let sums = ended.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|it| it.1).sum()));
         sums.collect()
+    }
+
+    /// The folded records in which stacks start. Each stays, with the cost of those stacks.
+    pub fn roots(&self) -> impl Iterator<Item = RecordId> {
+        let sources = self.absorbed.rows().map(|row| row.key).chain(self.callbacks.rows().map(|row| row.key.0));
+        sources.filter(|source| source.caller == source.folded).map(|source| source.folded)
     }
 
     /// The self costs and calls after the fold.

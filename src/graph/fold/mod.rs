@@ -13,12 +13,12 @@ use crate::model::{Call, ContextId, Contexts, Entry, Measurements, NameId, Recor
 use crate::profile::{Function, Profile};
 
 /// The profile without the functions that `is_folded` picks: each one's self cost goes to its
-/// caller, which now calls its callees. One that nobody calls stays. Contexts make this exact;
-/// without them, a folded function's callees are shared out among its callers.
+/// caller, which now calls its callees. One stays where a stack starts in it, as that of a thread may.
+/// Contexts make this exact; without them, a folded function's callees are shared out among its callers.
 ///
 /// Where lines were read, the cost goes to the line that made the call.
 pub fn fold(profile: &Profile, is_folded: impl Fn(&Function) -> bool) -> Profile {
-    let hosts = hosts(profile, is_folded);
+    let mut hosts = hosts(profile, is_folded);
     let attribution = Attribution::new(profile, &hosts);
     let mut figures = attribution.figures(profile, &hosts);
     if profile.has_addresses() {
@@ -28,6 +28,7 @@ pub fn fold(profile: &Profile, is_folded: impl Fn(&Function) -> bool) -> Profile
     }
     let mut entries = profile.entries();
     attribution.guessed.iter().for_each(|record| entries[record.index()].is_shared_out = true);
+    attribution.roots().for_each(|root| hosts[root.index()] = root);
     without_folded(profile, &entries, &hosts, figures)
 }
 

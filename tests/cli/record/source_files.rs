@@ -7,7 +7,7 @@ use regrind::callgrind::Input;
 use regrind::model::Detail;
 use regrind::profile::{Profile, Selection};
 
-use crate::support::{Scratch, require};
+use crate::support::{Scratch, regrind, require};
 
 /// The statements of both files are on line 3.
 const HEADER: &str = "extern volatile long x;\n\nstatic inline void bump(void) { x++; }\n";
@@ -118,4 +118,19 @@ fn after_a_late_start_the_binary_is_known_as_the_build_that_ran() {
     scratch.regrind(disassemble).succeeds();
     scratch.shell("g++ -std=c++17 -O1 -g -pthread app.cpp -o app");
     scratch.regrind(disassemble).fails_with(&["is not the build that was profiled"]);
+}
+
+/// Valgrind saw `main` call the library's `poll` only as that returned. The workers never left it, so it is their root.
+const WORKERS: &str = "events: Ir\nfl=a.c\nfn=main\n1 10\ncfn=poll\ncalls=1 1\n2 20\n\
+    fn=poll\n5 1010\ncfn=wait\ncalls=9 1\n6 1010\nfn=wait\n7 1010\n";
+
+#[test]
+fn folding_does_not_charge_a_thread_to_another_caller_of_its_root() {
+    let flags = ["-", "--fold", "poll", "--fold", "wait"];
+    let report = regrind(&["report"]).args(&flags).stdin(WORKERS).report();
+    assert_eq!([report.get("main"), report.get("poll")], [(30, 30, 0), (2000, 2000, 0)]);
+
+    // Now `wait` stays, and both ways into `poll` lead to it.
+    let folded = regrind(&["flame"]).args(&flags[..3]).stdin(WORKERS).folded();
+    assert_eq!(["main", "main;wait", "poll", "poll;wait"].map(|stack| folded.through(stack)), [30, 10, 2000, 1000]);
 }
