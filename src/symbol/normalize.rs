@@ -23,8 +23,20 @@ pub(crate) fn normalized_name(name: &str) -> Cow<'_, str> {
     if let Some(demangled) = demangle::rust(name) {
         return BUILD_SPECIFIC.replace_all(&demangled, "$1").into_owned().into();
     }
+    if let Some(unstamped) = without_ocaml_stamp(name) {
+        return unstamped.into();
+    }
     let may_differ = memchr::memchr2(b'.', b'[', name.as_bytes()).is_some() || name.contains("::h");
     if may_differ { BUILD_SPECIFIC.replace_all(name, "$1") } else { name.into() }
+}
+
+/// OCaml numbers its names through the whole module, as in `camlList__map_236`, so an edit changes all later ones.
+fn without_ocaml_stamp(name: &str) -> Option<&str> {
+    let module = name.strip_prefix("caml")?;
+    let (function, stamp) = name.rsplit_once('_')?;
+    let is_in_module =
+        module.starts_with(char::is_uppercase) && ["__", ".", "$"].iter().any(|it| function.contains(it));
+    (is_in_module && stamp.parse::<u32>().is_ok()).then_some(function)
 }
 
 #[test]
@@ -37,6 +49,11 @@ fn hashes_and_numbers_go_and_the_rest_stays() {
         ("f.constprop.3.llvm.99", "f.constprop"),
         ("f(int) [clone .llvm.12]", "f(int)"),
         ("f(int) [clone .cold]", "f(int) [clone .cold]"),
+        ("camlStdlib__List__map_236", "camlStdlib__List__map"),
+        ("camlA.utf_8_280", "camlA.utf_8"),
+        ("camlA$fun_7", "camlA$fun"),
+        ("camlA__entry", "camlA__entry"),
+        ("caml_int64_add_32", "caml_int64_add_32"),
         ("a::hash<[u8; 16]>", "a::hash<[u8; 16]>"),
     ] {
         assert_eq!(normalized_name(name), normalized);

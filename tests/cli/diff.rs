@@ -104,3 +104,12 @@ fn a_comment_stays_within_githubs_limit() {
     let text = run.args(&["--fail-above", "1%"]).exits(1).stdout;
     assert!(text.starts_with("## Performance gate failed") && text.contains("</details>") && text.len() < 65_536);
 }
+
+#[test]
+fn causes_in_two_files_of_one_name_show_their_folders() {
+    let profile = |cost: u32| format!("events: Ir\nfl=/p/a/mod.rs\nfn=f\n3 {cost}\nfl=/p/b/mod.rs\nfn=g\n3 {cost}\n");
+    let json = diff(&Scratch::new(), &profile(1000), &profile(9000)).json();
+    let mut places = Vec::from_iter(json["causes"].as_array().unwrap().iter().map(|it| it["place"].as_str().unwrap()));
+    places.sort_unstable();
+    assert_eq!(places, ["a/mod.rs:3", "b/mod.rs:3"]);
+}

@@ -138,6 +138,10 @@ fn inlined_functions_are_frames_rows_roots_and_lines() {
     for flags in [&["--inline-frames"][..], &["--focus", "spin"]] {
         assert_eq!(run(&["report", "recorded"]).args(flags).report().get("spin"), (spin, spin, 0));
     }
+    let diff =
+        run(&["diff", &scratch.write("empty", "events: Ir\nfn=main\n1 1\n"), "recorded", "--inline-frames"]).json();
+    let row = |name: &str| diff["functions"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap();
+    assert_eq!([&row("spin")["inlined"], &row("job")["inlined"]], [true, false]);
     let json = run(&["annotate", "recorded", "--focus", "job"]).json();
     let lines = json["files"][0]["lines"].as_array().unwrap();
     let inlined = |number: u64| lines.iter().find(|line| line["line"] == number).unwrap()["inlined"].as_i64().unwrap();

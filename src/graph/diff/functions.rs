@@ -23,6 +23,8 @@ pub struct Change<'a> {
     pub name: Cow<'a, str>,
     /// Where it is, in the new profile if it is there.
     pub place: Place<'a>,
+    /// Whether it ran only as inlined code, in the new profile if it is there.
+    pub is_inlined: bool,
     /// The function in each profile that has it. Of several copies, it is the first.
     pub ids: Pair<Option<FunctionId>>,
     /// What it cost in each profile that has it.
@@ -86,8 +88,11 @@ impl<'a> Comparison<'a> {
 impl<'a> Change<'a> {
     fn of<K>(members: &[(K, Member<'a>)], profiles: Pair<&Profile>) -> Option<Self> {
         let (_, shown) = members.iter().min_by_key(|(_, member)| (!member.is_new, member.place))?;
-        let mut change =
-            Self { name: shown.name.clone(), place: shown.place, ids: Pair::default(), costs: Pair::default() };
+        let profile = profiles.side(shown.is_new);
+        let mut copies = members.iter().filter(|(_, member)| member.is_new == shown.is_new);
+        let is_inlined = copies.all(|(_, copy)| profile.is_inlined(profile.function(copy.id).name));
+        let (name, place) = (shown.name.clone(), shown.place);
+        let mut change = Self { name, place, is_inlined, ids: Pair::default(), costs: Pair::default() };
         for &(_, Member { id, is_new, costs: more, .. }) in members {
             change.ids.side_mut(is_new).get_or_insert(id);
             let sum = change.costs.side_mut(is_new).get_or_insert_default();

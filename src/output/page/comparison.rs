@@ -5,9 +5,7 @@ use serde::Serialize;
 use super::catalog::spell;
 use super::plan::Setting;
 use super::table::{Exact, NONE};
-use crate::graph::{
-    self, Causes, Change, Comparison, Diff, Pair, ResolvedScope, SourceFunctions, StackChanges, Stacks,
-};
+use crate::graph::{self, Causes, Change, Comparison, Diff, Pair, ResolvedScope, StackChanges, Stacks};
 use crate::model::{ContextId, Cost};
 use crate::output::flame::{Shade, shades};
 use crate::output::printable;
@@ -113,17 +111,17 @@ impl From<Pair<Cost>> for Delta {
 }
 
 impl Cause {
-    fn new(cause: &graph::Cause, functions: &SourceFunctions) -> Self {
-        let function = &functions[cause.function];
+    fn new(cause: &graph::Cause, among: &Causes) -> Self {
+        let function = &among.functions[cause.function];
         let ([name, label], text) = (spell(&function.name), |text: &str| printable(text).into_owned());
         Self {
             name,
             label,
             file: function.file().map(text),
             line: cause.line,
-            place: causes::place(cause, functions).as_deref().map(text),
+            place: causes::place(cause, among).as_deref().map(text),
             change: Exact(cause.change),
-            reason: text(&causes::reason(cause, functions)),
+            reason: text(&causes::reason(cause, &among.functions)),
             is_edited: cause.is_edited,
         }
     }
@@ -151,7 +149,7 @@ impl Changes {
         };
         Self {
             total: before.totals.into(),
-            causes: before.causes.causes.iter().map(|cause| Cause::new(cause, &before.causes.functions)).collect(),
+            causes: before.causes.causes.iter().map(|cause| Cause::new(cause, &before.causes)).collect(),
             rest: causes::rest(&before.causes),
             functions: all.iter().take(MOST_CHANGES).map(changed).collect(),
             omitted: all.len().saturating_sub(MOST_CHANGES),

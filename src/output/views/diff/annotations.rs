@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::DiffReport;
 use super::causes::{place, reason};
 use super::checkout::Checkout;
-use crate::graph::{Cause, SourceFunctions};
+use crate::graph::{Cause, Causes, SourceFunctions};
 use crate::model::Cost;
 use crate::output::numbers::{percent, signed};
 use crate::output::printable;
@@ -20,7 +20,8 @@ const MOST_ANNOTATIONS: usize = 10;
 /// A cause, and what it was measured in.
 struct Finding<'a> {
     cause: &'a Cause,
-    /// Its place among the causes of its benchmark.
+    /// The causes of its benchmark, and its place among them.
+    among: &'a Causes,
     rank: usize,
     /// `None` stands for the whole run.
     benchmark: Option<&'a str>,
@@ -62,7 +63,14 @@ impl DiffReport<'_> {
         let mut findings = Vec::new();
         for (benchmark, event, old_cost, all) in each.chain([whole]) {
             let ranked = all.causes.iter().enumerate();
-            findings.extend(ranked.map(|(rank, cause)| Finding { cause, rank, benchmark, event, old_cost }));
+            findings.extend(ranked.map(|(rank, cause)| Finding {
+                cause,
+                among: all,
+                rank,
+                benchmark,
+                event,
+                old_cost,
+            }));
         }
         findings.sort_by_key(|finding| finding.rank);
         let mut seen = HashSet::default();
@@ -87,7 +95,7 @@ impl Finding<'_> {
                 write!(out, "file={},", escape_property(&file.to_string_lossy()))?;
                 cause.line.iter().try_for_each(|line| write!(out, "line={line},"))?;
             }
-            None => message.extend(place(cause, functions).map(|place| format!(" (at {place})"))),
+            None => message.extend(place(cause, self.among).map(|place| format!(" (at {place})"))),
         }
         writeln!(out, "title={}::{}", escape_property(&label(&function.name)), escape_message(&message))
     }

@@ -3,8 +3,9 @@
 use crate::graph::{Cause, Causes, Reason, SourceFunctions, SourceId};
 use crate::model::Cost;
 use crate::output::document::{Column, Sheet, Style, row};
+use crate::output::look_alikes::distinct_endings;
 use crate::output::numbers::{grouped, percent, signed};
-use crate::symbol::{base_name, label};
+use crate::symbol::label;
 
 /// The causes of one benchmark's change.
 pub struct BenchmarkCauses<'a> {
@@ -51,9 +52,11 @@ fn dearer(factor: f64) -> String {
     }
 }
 
-/// Such as `parse.rs:12`.
-pub(crate) fn place(cause: &Cause, functions: &SourceFunctions) -> Option<String> {
-    let file = base_name(functions[cause.function].file()?);
+/// Such as `parse.rs:12`. The file has a folder in front where another of the causes' files has the same name.
+pub(crate) fn place(cause: &Cause, among: &Causes) -> Option<String> {
+    let file_of = |cause: &Cause| among.functions[cause.function].file();
+    let endings = distinct_endings(among.causes.iter().filter_map(file_of));
+    let file = *endings.get(file_of(cause)?)?;
     Some(cause.line.map_or(file.into(), |line| format!("{file}:{line}")))
 }
 
@@ -82,7 +85,7 @@ pub(super) fn sheet<'a>(causes: &'a Causes, old_cost: Cost) -> Sheet<'a> {
     let rows = causes.causes.iter().map(|cause| {
         let share = (old_cost != 0).then(|| (percent(cause.change, old_cost.abs()) * 1e4).round() / 1e4);
         let (function, line) = (&causes.functions[cause.function], cause.line.map(u64::from));
-        let (place, reason) = (place(cause, &causes.functions), reason(cause, &causes.functions));
+        let (place, reason) = (place(cause, causes), reason(cause, &causes.functions));
         row![&*function.name, function.file(), line, cause.change, share, place, reason, cause.is_edited]
     });
     Sheet { key: "causes", columns, rows: rows.collect(), omitted: 0 }

@@ -11,7 +11,7 @@ use std::io::{self, Write};
 pub use causes::BenchmarkCauses;
 pub use focus::Focused;
 
-use super::{SHARED_OUT, top};
+use super::{SHARED_OUT, mark, top};
 use crate::callgrind::Event;
 use crate::graph::{Causes, Change, Comparison, Diff, Figure, Pair, Regression};
 use crate::model::Cost;
@@ -238,14 +238,14 @@ impl<'a> DiffReport<'a> {
             columns.extend(["old", "new"].map(|side| shown(format!("{side}_{figure}"))));
             columns.push(Column::new(format!("{figure}_change"), Style::Change));
         }
-        columns.push(Column::data("estimated"));
+        columns.extend([Column::data("estimated"), mark("inlined")]);
         let rows = changes.into_iter().map(|(change, _)| {
             let estimated = change.costs.into_iter().flatten().any(|costs| costs.inclusive.estimated);
             let mut row = row![&*change.name, status(&change.costs), change.place.object, change.place.file];
             for (costs, estimated) in figures(change).into_iter().zip([false, estimated, false]) {
                 row.extend(row![costs.old, costs.new, Figure { cost: costs.change(), estimated }]);
             }
-            row.push(estimated.into());
+            row.extend(row![estimated, change.is_inlined]);
             row
         });
         Sheet { key: "functions", columns, rows: rows.collect(), omitted }
