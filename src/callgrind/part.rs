@@ -251,6 +251,7 @@ impl PartBuilder {
                 first_run: pending.id.filter(|_| producer.numbers_functions()),
                 lacks_block: false,
                 is_shared_out: false,
+                spans_switch: false,
             };
             if let Some(site) = pending.inlined_into {
                 let caller = entries[site.caller.index()];

@@ -11,7 +11,7 @@ use crate::profile::{Function, FunctionId, Profile};
 pub struct Figure {
     /// The cost.
     pub cost: Cost,
-    /// Whether recursion may have made it too large.
+    /// Whether recursion may have made it too large, or a switch of stacks has left it open.
     pub estimated: bool,
 }
 
@@ -92,6 +92,9 @@ impl FunctionCosts {
                 costs.inclusive.cost =
                     costs.inclusive.cost.min(cap.unwrap_or(Cost::MAX)).min(profile.totals()[event]).max(costs.own);
             }
+        }
+        for (id, function) in profile.functions() {
+            costs[id.index()].inclusive.estimated |= function.spans_switch;
         }
         costs
     }

@@ -55,4 +55,6 @@ pub(crate) struct Entry {
     pub lacks_block: bool,
     /// Cutting or folding had to share out its costs by proportion.
     pub is_shared_out: bool,
+    /// Its function was running when the program switched stacks.
+    pub spans_switch: bool,
 }

@@ -15,7 +15,7 @@ use super::run::{Collected, PartGroup};
 use super::run_files::Recordings;
 use super::spawns::adopt_spawned_processes;
 use super::tally::Tally;
-use super::{About, Error, Part, PartKind, Pattern, Selection, gaps};
+use super::{About, Error, Part, PartKind, Pattern, Selection, coroutines, gaps};
 use crate::callgrind::{
     self, Dump, ErrorKind, Event, Events, FolderPlace, InlineLookup, Input, Request, Sink, limits, within_limit,
 };
@@ -258,7 +258,7 @@ impl Collector<'_> {
         }
     }
 
-    fn finish(mut self, interner: Interner) -> Result<Collected, Error> {
+    fn finish(mut self, mut interner: Interner) -> Result<Collected, Error> {
         self.failure.take().map_or(Ok(()), Err)?;
         for incomplete in self.recordings.incomplete(self.selection) {
             if !self.selection.allow_truncated {
@@ -277,10 +277,18 @@ impl Collector<'_> {
         let mut groups: Vec<_> =
             self.groups.into_iter().zip(chosen).filter_map(|(group, chosen)| chosen.then_some(group)).collect();
         let common: Vec<_> = (0..self.events.len()).filter(|&event| self.events[event].1).collect();
+        let mut has_coroutines = false;
         for group in &mut groups {
             group.parts.iter().for_each(|&part| self.parts[part].selected = true);
             group.tally.measurements.select(&common);
+            let switches = coroutines::switch_names(&group.tally, &interner.names);
+            if !switches.is_empty() {
+                let tally = std::mem::replace(&mut group.tally, Tally::empty(0));
+                group.tally = coroutines::repair(tally, &switches, &mut interner);
+                has_coroutines = true;
+            }
         }
+        self.warnings.extend(has_coroutines.then(|| coroutines::WARNING.into()));
         if matches!(self.selection.events, Events::All | Events::AllAndDerived) {
             let recorded = self.parts.iter().filter(|part| part.selected).flat_map(|part| &part.events);
             let kept = |name: &&String| self.events.iter().any(|(event, common)| *common && event.name == **name);

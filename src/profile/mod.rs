@@ -3,6 +3,7 @@
 mod breakdown;
 mod cold_parts;
 mod collector;
+mod coroutines;
 mod cycles;
 mod error;
 mod file_names;
@@ -24,6 +25,8 @@ mod weighted;
 
 use std::sync::Arc;
 use std::time::SystemTime;
+
+use foldhash::HashSet;
 
 pub use crate::symbol::Pattern;
 pub(crate) use breakdown::{Breakdown, Slice, SliceKey};
@@ -57,6 +60,8 @@ pub struct Profile {
     estimated: bool,
     /// The calls of each root that a cut has left without their caller, by its name, object and file.
     cut_calls: Vec<([NameId; 3], u64)>,
+    /// If a single fold is all that shared costs out, the names of the callbacks whose callers it had to guess.
+    guessed_callbacks: Option<HashSet<NameId>>,
 }
 
 /// The texts that tell one function from all others.
@@ -107,7 +112,7 @@ impl Profile {
     fn new(names: Arc<Names>, contexts: Arc<Contexts>, about: Arc<About>, tally: Tally) -> Self {
         let mut totals = vec![0; about.events.len()];
         (0..tally.records.len()).for_each(|record| crate::model::add(&mut totals, tally.measurements.own.row(record)));
-        Self { names, contexts, about, tally, totals, estimated: false, cut_calls: Vec::new() }
+        Self { names, contexts, about, tally, totals, estimated: false, cut_calls: Vec::new(), guessed_callbacks: None }
     }
 
     /// The same run with other records, whose contexts are in `contexts`.
@@ -121,11 +126,31 @@ impl Profile {
         }
     }
 
+    /// Notes that only the calls to functions of these names were shared out.
+    pub(crate) fn with_guessed_callbacks(self, names: HashSet<NameId>) -> Self {
+        Self { guessed_callbacks: Some(names), ..self }
+    }
+
+    /// Whether the calls to a function of this name may be a guess, where their caller's costs were shared out.
+    pub(crate) fn may_be_guessed_callee(&self, name: NameId) -> bool {
+        self.guessed_callbacks.as_ref().is_none_or(|names| names.contains(&name))
+    }
+
+    /// Whether the program switched stacks, as coroutines do.
+    pub(crate) fn switches_stacks(&self) -> bool {
+        self.tally.functions.iter().any(|function| function.spans_switch)
+    }
+
     /// A copy whose only event is `self.events()[event]`. It keeps the ids of names, functions and records.
     pub fn for_event(&self, event: usize) -> Self {
         let about = Arc::new(About { events: vec![self.about.events[event].clone()], ..About::clone(&self.about) });
         let profile = Self::new(self.names.clone(), self.contexts.clone(), about, self.tally.for_event(event));
-        Self { estimated: self.estimated, cut_calls: self.cut_calls.clone(), ..profile }
+        Self {
+            estimated: self.estimated,
+            cut_calls: self.cut_calls.clone(),
+            guessed_callbacks: self.guessed_callbacks.clone(),
+            ..profile
+        }
     }
 
     /// Keeps the count of calls whose caller was cut off.

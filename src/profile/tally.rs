@@ -28,6 +28,8 @@ pub struct Function {
     pub lacks_block: bool,
     /// Whether cutting or folding had to share out its costs by proportion.
     pub is_shared_out: bool,
+    /// Whether it was running when the program switched stacks, so that its figures are estimates.
+    pub(crate) spans_switch: bool,
 }
 
 /// The calls of a function at one recursion level and from one chain of callers.
@@ -93,21 +95,33 @@ impl Tally {
 
     pub fn entries(&self) -> Vec<Entry> {
         let entry = |&Record { function, level, context, instance }: &Record| {
-            let Function { name, object, file, first_run, lacks_block, is_shared_out } =
+            let Function { name, object, file, first_run, lacks_block, is_shared_out, spans_switch } =
                 self.functions[function.index()];
-            Entry { object, file, name, level, context, instance, first_run, lacks_block, is_shared_out }
+            Entry { object, file, name, level, context, instance, first_run, lacks_block, is_shared_out, spans_switch }
         };
         self.records.iter().map(entry).collect()
     }
 
     fn record(&mut self, entry: &Entry) -> RecordId {
-        let &Entry { object, file, name, level, context, instance, first_run, lacks_block, is_shared_out } = entry;
+        let &Entry {
+            object,
+            file,
+            name,
+            level,
+            context,
+            instance,
+            first_run,
+            lacks_block,
+            is_shared_out,
+            spans_switch,
+        } = entry;
         let function = *self.function_ids.entry((object, file, name)).or_insert_with(|| {
-            self.functions.push(Function { name, object, file, first_run, lacks_block, is_shared_out });
+            self.functions.push(Function { name, object, file, first_run, lacks_block, is_shared_out, spans_switch });
             FunctionId::new(self.functions.len() - 1)
         });
         self.functions[function.index()].lacks_block |= lacks_block;
         self.functions[function.index()].is_shared_out |= is_shared_out;
+        self.functions[function.index()].spans_switch |= spans_switch;
         let earliest = &mut self.functions[function.index()].first_run;
         *earliest = earliest.iter().copied().chain(first_run).min();
         let record = Record { function, level, context, instance };

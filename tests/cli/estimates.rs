@@ -116,3 +116,20 @@ fn the_number_of_stacks_is_bounded_in_all() {
     let folded = regrind(&["flame", "-", "--max-depth", "2"]).stdin(&text).folded();
     assert_eq!(folded, Folded::parse("main 2\nmain;f0 300000\nmain;g0 300000"));
 }
+
+#[test]
+fn a_fold_makes_a_guess_only_of_the_callbacks_that_it_shares_out() {
+    let profile = "events: Ir
+fn=main\n1 1\ncfn=work\ncalls=1 1\n1 1030\ncfn=sort\ncalls=1 1\n1 20
+fn=work\n1 10\ncfn=leaf\ncalls=1 1\n1 1000\ncfn=sort\ncalls=1 1\n1 20
+fn=sort\n1 10\ncfn=compare\ncalls=6 1\n1 30
+fn=compare\n1 30
+fn=leaf\n1 1000
+";
+    let guesses = |flags: &[&str]| {
+        let json = regrind(&["hot-path", "-"]).args(flags).stdin(profile).json();
+        Vec::from_iter(json["path"].as_array().unwrap().iter().map(|frame| frame["estimated"] == true))
+    };
+    assert_eq!(guesses(&["--fold", "sort"]), [false, false, false]);
+    assert_eq!(guesses(&["--fold", "sort", "--fold", "leaf"]), [false, false, true]);
+}

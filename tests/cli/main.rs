@@ -14,6 +14,8 @@ mod blocks;
 mod blocks_text;
 mod causes;
 mod codspeed;
+#[cfg(target_os = "linux")]
+mod coroutines;
 mod cuts;
 mod diff;
 mod encodings;
@@ -25,6 +27,8 @@ mod gate;
 mod gungraun;
 mod hostile_names;
 mod identity;
+#[cfg(target_os = "linux")]
+mod inlined_recursion;
 mod limits;
 mod many_inputs;
 #[cfg(target_os = "linux")]

@@ -101,6 +101,7 @@ impl Flame {
         if stacks.is_estimated() && self.format != FlameFormat::Svg {
             let advice = match (profile.is_from_callgrind(), profile.has_inline_frames()) {
                 (false, _) => "",
+                _ if profile.switches_stacks() => "",
                 (true, false) => "; `record --for stacks` gives exact ones",
                 (true, true) => "; `record --for stacks` gives exact ones under --no-inline-frames",
             };

@@ -27,6 +27,10 @@ pub(super) struct Attribution {
     pub callbacks: Table<(FoldedCall, RecordId)>,
     /// The callers whose share of the callbacks is a guess.
     pub guessed: Vec<RecordId>,
+    /// The records that are called back, and whose callers are a guess.
+    pub guessed_callees: Vec<RecordId>,
+    /// Each group is the calls of one caller whose costs met on their way to a callback.
+    pub merged_calls: Vec<Vec<FoldedCall>>,
 }
 
 /// The cost of one event, by the node that it ends in and the way that it came.
@@ -44,7 +48,13 @@ impl Attribution {
         let (measured, events) = (profile.measurements(), profile.events().len());
         let is_callback = |call: Call| !stays(hosts, call.caller) && stays(hosts, call.callee);
         let callbacks = Vec::from_iter(measured.calls.rows().filter(|row| is_callback(row.key)));
-        let mut attribution = Self { absorbed: Table::new(events), callbacks: Table::new(events), guessed: Vec::new() };
+        let mut attribution = Self {
+            absorbed: Table::new(events),
+            callbacks: Table::new(events),
+            guessed: Vec::new(),
+            guessed_callees: Vec::new(),
+            merged_calls: Vec::new(),
+        };
         for event in 0..events {
             let calls = Vec::from_iter(callbacks.iter().map(|row| (row.key, row.costs[event])));
             let mut sink_costs = attribution.follow(profile, hosts, event, &calls);
@@ -109,19 +119,18 @@ impl Attribution {
             waiting
                 .iter()
                 .enumerate()
-                .flat_map(|(node, inflows)| inflows.iter().map(move |inflow| (node, inflow.label.caller))),
+                .flat_map(|(node, inflows)| inflows.iter().map(move |inflow| (node, inflow.label))),
         );
         let follow = |edge: usize, label: FoldedCall| {
-            arrivals.push((flow.edges[edge].to, label.caller));
+            arrivals.push((flow.edges[edge].to, label));
             label
         };
         let precision =
             Precision { min_split: (profile.totals()[event] / FINEST_SPLIT).max(1), most_pieces: usize::MAX };
         flow.spread(waiting, precision, follow, |node, inflow| ended.push(((sink(node), inflow.label), inflow.cost)));
-        arrivals.sort_unstable();
-        arrivals.dedup();
-        let shared = arrivals.chunk_by(|a, b| a.0 == b.0).filter(|callers| callers.len() > 1);
-        self.guessed.extend(shared.flatten().map(|&(_, caller)| caller));
+        let is_mixed = downstream(&flow, self.note_guesses(profile, arrivals));
+        let mixed = callbacks.iter().zip(&is_mixed[records..]).filter(|&(_, &is_mixed)| is_mixed);
+        self.guessed_callees.extend(mixed.map(|((call, _), _)| call.callee));
 
         // What has no cost, or a negative one, cannot flow, and goes to the nearest caller.
         let still = (0..amounts.len()).filter(|&node| amounts[node] < 0 || amounts[node] == 0 && node >= records);
@@ -135,6 +144,25 @@ impl Attribution {
     pub fn roots(&self) -> impl Iterator<Item = RecordId> {
         let sources = self.absorbed.rows().map(|row| row.key).chain(self.callbacks.rows().map(|row| row.key.0));
         sources.filter(|source| source.caller == source.folded).map(|source| source.folded)
+    }
+
+    /// Takes the calls whose cost came to each node, and returns the nodes at which their callers are a guess.
+    fn note_guesses(&mut self, profile: &Profile, mut arrivals: Vec<(usize, FoldedCall)>) -> Vec<usize> {
+        arrivals.sort_unstable();
+        arrivals.dedup();
+        let mut nodes = Vec::new();
+        for met in arrivals.chunk_by(|a, b| a.0 == b.0) {
+            let (node, calls) = (met[0].0, met.iter().map(|&(_, call)| call));
+            let was_shared_out =
+                profile.records().get(node).is_some_and(|it| profile.function(it.function).is_shared_out);
+            if was_shared_out || calls.clone().any(|call| call.caller != met[0].1.caller) {
+                self.guessed.extend(calls.map(|call| call.caller));
+                nodes.push(node);
+            } else if met.len() > 1 {
+                self.merged_calls.push(calls.collect());
+            }
+        }
+        nodes
     }
 
     /// The self costs and calls after the fold.
@@ -154,6 +182,18 @@ impl Attribution {
         }
         figures
     }
+}
+
+/// For each node, whether it is one of the `sources` or gets cost from one.
+fn downstream(flow: &CostFlow, sources: Vec<usize>) -> Vec<bool> {
+    let mut is_reached = vec![false; flow.own.len()];
+    sources.into_iter().for_each(|node| is_reached[node] = true);
+    for &node in &flow.order {
+        for edge in flow.leaving.of(node).map(|edge| flow.edges[edge]) {
+            is_reached[edge.to] |= is_reached[node] && edge.cost > 0;
+        }
+    }
+    is_reached
 }
 
 /// Most of a library never calls back, so its cost need not be followed. This makes such calls self cost of the folded

@@ -14,15 +14,16 @@ type Code = (FunctionId, u32);
 /// The lines of one piece of code that call another, each with its cost.
 type CallingLines<'a> = Vec<(Site, &'a [Cost])>;
 
+/// Returns the records in which several lines call one folded function, and had to share what that calls back.
 pub(super) fn move_to_callers(
     profile: &Profile,
     hosts: &[RecordId],
     attribution: &Attribution,
     figures: &mut Measurements,
-) {
+) -> Vec<RecordId> {
     let measured = profile.measurements();
     if measured.sites.is_empty() && measured.call_sites.is_empty() {
-        return;
+        return Vec::new();
     }
     let code =
         |record: RecordId| -> Code { (profile.record(record).function, profile.record(record).instance.place()) };
@@ -82,4 +83,12 @@ pub(super) fn move_to_callers(
             figures.call_sites.append(CallSite { site, callee, target: 0 }, count, costs);
         });
     }
+    let has_several_lines = |sources: &[FoldedCall]| {
+        let sites = sources.iter().filter_map(|source| calling.get(&(code(source.caller), code(source.folded))));
+        let mut lines = sites.flatten().map(|(site, _)| (site.file, site.line));
+        lines.next().is_some_and(|first| lines.any(|line| line != first))
+    };
+    let single = callbacks.rows().map(|row| row.key.0).filter(|&source| has_several_lines(&[source]));
+    let merged = attribution.merged_calls.iter().filter(|sources| has_several_lines(sources)).map(|sources| sources[0]);
+    single.chain(merged).map(|source| source.caller).collect()
 }

@@ -21,15 +21,20 @@ pub fn fold(profile: &Profile, is_folded: impl Fn(&Function) -> bool) -> Profile
     let mut hosts = hosts(profile, is_folded);
     let attribution = Attribution::new(profile, &hosts);
     let mut figures = attribution.figures(profile, &hosts);
+    let mut guessed = attribution.guessed.clone();
     if profile.has_addresses() {
         keep_lines(profile.measurements(), &hosts, &mut figures);
     } else {
-        lines::move_to_callers(profile, &hosts, &attribution, &mut figures);
+        guessed.extend(lines::move_to_callers(profile, &hosts, &attribution, &mut figures));
     }
     let mut entries = profile.entries();
-    attribution.guessed.iter().for_each(|record| entries[record.index()].is_shared_out = true);
+    guessed.iter().for_each(|record| entries[record.index()].is_shared_out = true);
     attribution.roots().for_each(|root| hosts[root.index()] = root);
-    without_folded(profile, &entries, &hosts, figures)
+    let folded = without_folded(profile, &entries, &hosts, figures);
+    if profile.is_estimated() {
+        return folded;
+    }
+    folded.with_guessed_callbacks(attribution.guessed_callees.iter().map(|it| entries[it.index()].name).collect())
 }
 
 /// The profile as if only the inlined functions that `is_kept` picks were known. The others' code is their host's again.

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::labels::Labels;
 use crate::graph::flow::{CostFlow, FlowEdge, Inflow};
 use crate::model::{ContextId, Contexts, Cost, Level, NameId};
-use crate::profile::Profile;
+use crate::profile::{Function, Profile};
 
 /// A flow with a node for each record, and with its cycles.
 pub(super) struct RecordGraph<'a> {
@@ -38,10 +38,7 @@ impl<'a> RecordGraph<'a> {
             to: row.key.callee.index(),
             cost: row.costs[event],
         };
-        let mut edges = Vec::from_iter(figures.calls.rows().map(edge));
-        if profile.has_inline_frames() {
-            bypass_inlined_recursion(profile, &mut edges);
-        }
+        let edges = Vec::from_iter(figures.calls.rows().map(edge));
         let own = (0..recorded.len()).map(|record| figures.own.row(record)[event]).collect();
         let mut circulating = vec![0; edges.len()];
         let mut flow =
@@ -59,6 +56,10 @@ impl<'a> RecordGraph<'a> {
         Self { profile, total: flow.own.iter().sum(), flow, leads_to_recursion, frames, recorded }
     }
 
+    pub fn function(&self, record: usize) -> &'a Function {
+        self.profile.function(self.profile.records()[record].function)
+    }
+
     /// The records that have cost from no caller, each with that cost and its stack.
     pub fn roots(&self) -> impl Iterator<Item = (usize, Inflow<ContextId>)> {
         let inflows = self.flow.as_root.iter().zip(&self.recorded).map(|(&cost, &label)| Inflow { label, cost });
@@ -73,7 +74,29 @@ impl<'a> RecordGraph<'a> {
     /// The stack at the far end of an edge.
     pub fn follow(&self, edge: usize, stack: ContextId, tree: &mut Contexts) -> ContextId {
         let edge = self.flow.edges[edge];
-        if self.recurs(edge) { stack } else { tree.push(stack, self.frames[edge.to]) }
+        if self.recurs(edge) {
+            return stack;
+        }
+        self.reentered_frame(edge, stack, tree).unwrap_or_else(|| tree.push(stack, self.frames[edge.to]))
+    }
+
+    /// A function that calls itself from inlined code is drawn a second time on top of that code, which so has its
+    /// width. This is that second frame, if the edge is a deeper call, which stays in it.
+    fn reentered_frame(&self, edge: FlowEdge, stack: ContextId, tree: &Contexts) -> Option<ContextId> {
+        if self.profile.records()[edge.to].level == Level::Outermost || !self.profile.is_inlined(self.frames[edge.from])
+        {
+            return None;
+        }
+        // The nearest real frame and its caller, if it is the callee's.
+        let host = |mut stack: ContextId| loop {
+            let (parent, frame) = tree.split(stack)?;
+            if !self.profile.is_inlined(frame) {
+                return (frame == self.frames[edge.to]).then_some((stack, parent));
+            }
+            stack = parent;
+        };
+        let (second, below) = host(stack)?;
+        host(below).map(|_| second)
     }
 
     /// The widest come first.
@@ -116,29 +139,4 @@ impl<'a> RecordGraph<'a> {
 pub(super) fn recurs(profile: &Profile, caller: usize, callee: usize) -> bool {
     let (caller, callee) = (profile.records()[caller], profile.records()[callee]);
     (caller.function, caller.context) == (callee.function, callee.context)
-}
-
-/// Lets a function that calls itself from inlined code do so from its own frame, so that it stays one frame.
-fn bypass_inlined_recursion(profile: &Profile, edges: &mut [FlowEdge]) {
-    let is_inlined = |record: usize| profile.is_inlined(profile.function(profile.records()[record].function).name);
-    let mut inlined_by = vec![None; profile.records().len()];
-    for (place, edge) in edges.iter().enumerate().filter(|(_, edge)| is_inlined(edge.to)) {
-        inlined_by[edge.to].get_or_insert(place);
-    }
-    let mut chain = Vec::new();
-    for place in 0..edges.len() {
-        let FlowEdge { from: mut host, to, cost } = edges[place];
-        if profile.records()[to].level != Level::Inner {
-            continue;
-        }
-        chain.clear();
-        while let Some(edge) = inlined_by[host].filter(|_| chain.len() < crate::callgrind::limits::INLINE_DEPTH) {
-            chain.push(edge);
-            host = edges[edge].from;
-        }
-        if recurs(profile, host, to) {
-            chain.iter().for_each(|&edge| edges[edge].cost -= cost);
-            edges[place].from = host;
-        }
-    }
 }

@@ -52,15 +52,18 @@ impl<'a> Stacks<'a> {
         let recorded = Vec::from_iter(records.iter().map(|record| {
             tree.push(contexts[record.context.index()], labels.frame(profile.function(record.function).name))
         }));
-        let is_whole = figures.calls.rows().all(|row| {
-            let (caller, callee) = (row.key.caller.index(), row.key.callee.index());
-            contexts[records[callee].context.index()] == recorded[caller] || graph::recurs(profile, caller, callee)
-        });
+        // Where costs were shared out or repaired, the calls have to show which frames are certain.
+        let is_measured = !profile.is_estimated() && !profile.switches_stacks();
+        let is_whole = is_measured
+            && figures.calls.rows().all(|row| {
+                let (caller, callee) = (row.key.caller.index(), row.key.callee.index());
+                contexts[records[callee].context.index()] == recorded[caller] || graph::recurs(profile, caller, callee)
+            });
         let own = recorded.iter().enumerate().map(|(record, &stack)| (stack, figures.own.row(record)[event]));
         // A negative cost cannot flow, so it stays where its context puts it.
         let mut costs = Vec::from_iter(own.filter(|&(_, cost)| is_whole || cost < 0));
         let certainty = if is_whole {
-            vec![if profile.is_estimated() { Certainty::Guess } else { Certainty::Divided }; tree.count()]
+            vec![Certainty::Divided; tree.count()]
         } else {
             let has_negative_costs = !costs.is_empty();
             let graph = RecordGraph::new(profile, event, &labels, recorded);

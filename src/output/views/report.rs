@@ -71,7 +71,7 @@ pub fn report<'a>(profile: &'a Profile, options: Report) -> Document<'a> {
             name,
             object,
             file,
-            Figure { cost: costs.own, estimated: lacks_block },
+            Figure { cost: costs.own, estimated: lacks_block || profile.function(function).spans_switch },
             costs.inclusive,
             costs.calls,
             lacks_block || costs.inclusive.estimated || profile.is_estimated()
