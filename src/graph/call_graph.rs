@@ -32,6 +32,8 @@ struct EdgeWeight {
     outer: Cost,
     /// The cost of the other calls.
     inner: Cost,
+    /// Whether the caller was running at a switch of stacks, so that its calls had to be repaired.
+    spans_switch: bool,
 }
 
 /// The call graph for one event.
@@ -42,6 +44,8 @@ pub struct CallGraph {
     cycles: Cycles,
     total: Cost,
     bounded: bool,
+    /// For each function, whether its inclusive cost was read off estimated stacks, so that it may be too small.
+    is_from_stacks: Vec<bool>,
 }
 
 impl CallGraph {
@@ -64,7 +68,9 @@ impl CallGraph {
     pub(super) fn with_costs(profile: &Profile, event: usize, costs: impl FnOnce() -> Vec<FunctionCosts>) -> Self {
         let (graph, cycles) = join(|| Self::connect(profile, event, costs()), || profile.cycles());
         let bounded = is_bounded(graph.node_weights());
-        Self { graph, cycles, total: profile.totals()[event], bounded }
+        let is_open = |id| graph[node(id)].inclusive.estimated;
+        let is_from_stacks = profile.functions().map(|(id, it)| is_open(id) && profile.is_inlined(it.name)).collect();
+        Self { graph, cycles, total: profile.totals()[event], bounded, is_from_stacks }
     }
 
     fn connect(profile: &Profile, event: usize, costs: Vec<FunctionCosts>) -> DiGraph<FunctionCosts, EdgeWeight> {
@@ -78,6 +84,7 @@ impl CallGraph {
             let edge = *edges.entry((from, to)).or_insert_with(|| graph.add_edge(from, to, EdgeWeight::default()));
             let weight = &mut graph[edge];
             weight.calls = weight.calls.saturating_add(row.count);
+            weight.spans_switch = profile.function(caller.function).spans_switch;
             // Where a record stands for all levels of direct recursion, it calls itself.
             let within = from == to && caller.level == callee.level;
             let outer = !within && (caller.level == Level::Outermost || callee.level == Level::Outermost);
@@ -111,19 +118,45 @@ impl CallGraph {
         self.graph.edges(node(function)).map(|edge| self.edge(edge))
     }
 
+    /// Each edge, with the sum of its calls' costs. That counts a call again inside another.
+    pub(super) fn edges_with_sums(&self) -> impl Iterator<Item = (Edge, Cost)> {
+        self.graph.edge_references().map(|edge| (self.edge(edge), edge.weight().outer + edge.weight().inner))
+    }
+
+    /// Whether a call may lead back to its caller.
+    pub(super) fn is_recursive(&self, caller: FunctionId, callee: FunctionId) -> bool {
+        caller == callee || self.is_in_cycle(caller, callee)
+    }
+
+    fn is_in_cycle(&self, caller: FunctionId, callee: FunctionId) -> bool {
+        self.cycles.of(caller).is_some() && self.cycles.of(caller) == self.cycles.of(callee)
+    }
+
     fn edge(&self, edge: EdgeReference<EdgeWeight>) -> Edge {
-        let (from, to, &EdgeWeight { calls, outer, inner }) = (edge.source(), edge.target(), edge.weight());
-        let ends = self.graph[from].inclusive.cost.min(self.graph[to].inclusive.cost);
-        let cap = |cost: Cost| if self.bounded { cost.min(ends) } else { cost };
+        let (from, to, &EdgeWeight { calls, outer, inner, spans_switch }) =
+            (edge.source(), edge.target(), edge.weight());
         let (caller, callee) = (FunctionId::new(from.index()), FunctionId::new(to.index()));
-        let in_cycle = self.cycles.of(caller).is_some() && self.cycles.of(caller) == self.cycles.of(callee);
-        let inclusive = match (in_cycle, from == to) {
-            (false, false) => Figure { cost: cap(outer + inner), estimated: false },
-            // Plain recursion: every deeper call is inside a call from the first level.
-            (false, true) if outer != 0 => Figure { cost: cap(outer), estimated: false },
-            _ => Figure { cost: cap(outer + inner), estimated: cap(outer + inner) != cap(outer) },
+        let least_of = |ends: &[Option<NodeIndex>], cost: Cost| {
+            let ends = ends.iter().flatten().filter(|_| self.bounded);
+            ends.map(|&end| self.graph[end].inclusive.cost).fold(cost, Cost::min)
         };
-        Edge { caller, callee, calls, inclusive }
+        // No calls cost more than either of their ends. An end that may be too small limits only a guess.
+        let bounds = [from, to].map(|end| Some(end).filter(|end| !self.is_from_stacks[end.index()]));
+        let (least, most) = (least_of(&bounds, outer), least_of(&bounds, outer + inner));
+        let inclusive = match (self.is_in_cycle(caller, callee), from == to) {
+            (false, false) => Figure { cost: most, estimated: false },
+            // Plain recursion: every deeper call is inside a call from the first level.
+            (false, true) if outer != 0 => Figure { cost: least, estimated: false },
+            _ => {
+                Figure { cost: least_of(&[Some(from), Some(to)], most).max(least.min(most)), estimated: most != least }
+            }
+        };
+        Edge {
+            caller,
+            callee,
+            calls,
+            inclusive: Figure { estimated: inclusive.estimated || spans_switch, ..inclusive },
+        }
     }
 }
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::flow::Shares;
 use super::{CallGraph, Edge, Figure, FunctionCosts, FunctionSet};
 use crate::callgrind::limits::INLINE_DEPTH;
-use crate::model::{Cost, NameId, RecordId, Site, add};
+use crate::model::{Cost, Measurements, NameId, RecordId, Site, add};
 use crate::profile::{FunctionId, Origins, Profile};
 use crate::symbol::Origin;
 
@@ -138,30 +138,36 @@ fn line_costs<P: Copy + Eq + Hash>(
 
     // Code without lines has the calls of whole functions, which `edges` shows.
     let mut calls = HashMap::<_, (u64, Cost)>::default();
-    let mut sums = HashMap::<_, Cost>::default();
-    for row in measurements.call_sites.rows().filter(|row| row.key.site.line > 0 && is_wanted(row.key.site)) {
+    let mut incomplete = HashSet::default();
+    let rows = measurements.call_sites.rows().zip(call_site_costs(profile));
+    for (row, cost) in rows.filter(|(row, _)| row.key.site.line > 0 && is_wanted(row.key.site)) {
         let (site, ends) = (row.key.site, (function(row.key.site.record), function(row.key.callee)));
-        *sums.entry(ends).or_default() += row.costs[0];
         // A closure may be inlined, through a library, at the very line that it is written on.
         let is_counted_outside = || {
             let is_same_line = |outer: &Site| outer.line == site.line && place(*outer) == place(site);
             profile.is_inlined(profile.function(ends.1).name) && inline_sites.around(site.record).any(is_same_line)
         };
-        if let Some(place) = place(site).filter(|_| !is_counted_outside()) {
+        let Some(place) = place(site) else { continue };
+        if is_counted_outside() {
+            incomplete.insert((place, site.line, ends.1));
+        } else {
             let call = calls.entry((place, site.line, ends)).or_default();
-            *call = (call.0.saturating_add(row.count), call.1 + row.costs[0]);
+            *call = (call.0.saturating_add(row.count), call.1 + cost);
         }
     }
-    let graph = (!calls.is_empty()).then(|| CallGraph::with_costs(profile, 0, || FunctionCosts::by_marks(profile, 0)));
-    let edges = graph.iter().flat_map(CallGraph::edges).map(|edge| ((edge.caller, edge.callee), edge.inclusive));
+    if calls.is_empty() {
+        return lines;
+    }
+    let graph = CallGraph::with_costs(profile, 0, || FunctionCosts::by_marks(profile, 0));
+    let edges = graph.edges_with_sums().map(|(edge, sum)| ((edge.caller, edge.callee), (edge.inclusive, sum)));
     let edges = HashMap::from_iter(edges);
     for ((place, line, ends), (calls, cost)) in calls {
         // Recursion counts a call again inside another, but no line's calls cost more than all of that edge.
-        let whole = edges.get(&ends).copied().unwrap_or(Figure { cost, estimated: false });
-        let is_shared_out = sums[&ends] > whole.cost && cost != sums[&ends] && ends.0 == ends.1;
+        let (whole, sum) = edges.get(&ends).copied().unwrap_or((Figure { cost, estimated: false }, cost));
+        let is_shared_out = sum > whole.cost && cost != sum && graph.is_recursive(ends.0, ends.1);
         let inclusive = Figure {
             cost: if cost > 0 { cost.min(whole.cost) } else { cost },
-            estimated: whole.estimated || is_shared_out,
+            estimated: whole.estimated || is_shared_out || incomplete.contains(&(place, line, ends.1)),
         };
         lines.entry((place, line)).or_default().calls.push(Edge { caller: ends.0, callee: ends.1, calls, inclusive });
     }
@@ -173,6 +179,11 @@ fn line_costs<P: Copy + Eq + Hash>(
             if same {
                 kept.calls = kept.calls.saturating_add(later.calls);
                 kept.inclusive = kept.inclusive + later.inclusive;
+                // The line is in the code of several functions, and one of their calls may be inside another.
+                if [kept.caller, later.caller].into_iter().any(|caller| graph.is_recursive(caller, kept.callee)) {
+                    let cost = kept.inclusive.cost.min(graph.costs(kept.callee).inclusive.cost);
+                    kept.inclusive = Figure { cost, estimated: true };
+                }
             }
             same
         });
@@ -181,6 +192,27 @@ fn line_costs<P: Copy + Eq + Hash>(
         (line.inlined, line.calls) = line.calls.iter().copied().partition(is_inlined);
     }
     lines
+}
+
+/// The cost of each call site in the first event, such that those of two functions add up to their calls' cost.
+///
+/// Xdebug rounds the cost of each call by itself, whereas the calls between functions are summed from self costs.
+fn call_site_costs(profile: &Profile) -> Vec<Cost> {
+    let Measurements { calls, call_sites, .. } = profile.measurements();
+    if profile.is_from_callgrind() {
+        return call_sites.rows().map(|row| row.costs[0]).collect();
+    }
+    let ends = |caller, callee| [caller, callee].map(|record| profile.record(record).function);
+    let (mut summed, mut stated) = (HashMap::<_, Cost>::default(), HashMap::<_, Cost>::default());
+    calls.rows().for_each(|row| *summed.entry(ends(row.key.caller, row.key.callee)).or_default() += row.costs[0]);
+    let sites = call_sites.rows().map(|row| (ends(row.key.site.record, row.key.callee), row.costs[0]));
+    sites.clone().for_each(|(ends, cost)| *stated.entry(ends).or_default() += cost.max(0));
+    let sums = summed.into_iter().filter(|&(_, sum)| sum >= 0);
+    let mut shares =
+        HashMap::from_iter(sums.filter_map(|(ends, sum)| Some((ends, Shares::new(sum, *stated.get(&ends)?)))));
+    sites
+        .map(|(ends, cost)| shares.get_mut(&ends).filter(|_| cost > 0).map_or(cost, |shares| shares.next(cost)))
+        .collect()
 }
 
 /// Each function's self cost in one event, divided among the files that its code is written in.

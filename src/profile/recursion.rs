@@ -36,7 +36,7 @@ pub(super) fn corrected_levels(tally: &Tally, mut levels: Vec<Level>, source: Le
         levels.fill(Level::Unknown);
     }
     if levels.contains(&Level::Unknown) {
-        calls.resolve_unknown(&mut levels);
+        calls.resolve_unknown(&mut levels, source);
     }
     levels
 }
@@ -112,9 +112,9 @@ impl<'a> Calls<'a> {
     }
 
     /// Decides the unknown levels that the shape of the graph decides.
-    fn resolve_unknown(&self, levels: &mut [Level]) {
+    fn resolve_unknown(&self, levels: &mut [Level], source: LevelSource) {
         let cycles = Cycles::new(self.tally);
-        let by_tree = self.levels_by_tree();
+        let by_tree = self.levels_by_tree(source);
         for (record, level) in levels.iter_mut().enumerate().filter(|(_, level)| **level == Level::Unknown) {
             let outside_cycles = cycles.of(self.tally.records[record].function).is_none().then_some(Level::Outermost);
             *level = by_tree[record].or(outside_cycles).unwrap_or(Level::Unknown);
@@ -154,10 +154,25 @@ impl<'a> Calls<'a> {
         }
     }
 
+    /// For each record, whether it cost more than the calls to it.
+    fn has_cost_from_no_caller(&self) -> Vec<bool> {
+        let measured = &self.tally.measurements;
+        let mut excess = Vec::from_iter((0..self.tally.records.len()).map(|record| measured.own.row(record)[0]));
+        for row in measured.calls.rows() {
+            excess[row.key.caller.index()] += row.costs[0];
+            excess[row.key.callee.index()] -= row.costs[0];
+        }
+        excess.into_iter().map(|cost| cost > 0).collect()
+    }
+
     /// The level of each record that has only one way from a root.
-    fn levels_by_tree(&self) -> Vec<Option<Level>> {
+    fn levels_by_tree(&self, source: LevelSource) -> Vec<Option<Level>> {
         let mut sole_caller = vec![None; self.tally.records.len()];
-        let mut shared = vec![false; sole_caller.len()];
+        // A cut can make one record of a root and of a callee.
+        let mut shared = match source {
+            LevelSource::AsRecorded => vec![false; sole_caller.len()],
+            LevelSource::CutStacks => self.has_cost_from_no_caller(),
+        };
         for &(caller, callee) in &self.pairs {
             shared[callee as usize] |= *sole_caller[callee as usize].get_or_insert(caller) != caller;
         }

@@ -55,3 +55,19 @@ fn freed_memory_is_a_negative_cost() {
     let report = regrind(&["report", "-", "--event", "Memory"]).stdin(profile).report();
     assert_eq!((report.total, report.get("release").0), (700, -300));
 }
+
+#[test]
+fn the_calls_of_lines_cost_what_their_edges_do() {
+    let profile = sample("php/xdebug.out");
+    let (edges, listing) = (regrind(&["edges", &profile]).json(), regrind(&["annotate", &profile]).json());
+    let items = |json: &serde_json::Value, key: &str| json[key].as_array().unwrap().clone();
+    let lines = items(&listing, "files").into_iter().flat_map(|file| items(&file, "lines"));
+    let calls = Vec::from_iter(lines.flat_map(|line| items(&line, "calls")));
+    for callee in ["dispatch", "Page->title"] {
+        let sum = |calls: &[serde_json::Value]| -> i64 {
+            calls.iter().filter(|call| call["callee"] == callee).map(|call| call["inclusive"].as_i64().unwrap()).sum()
+        };
+        assert!(sum(&calls) > 0);
+        assert_eq!(sum(&calls), sum(&items(&edges, "edges")));
+    }
+}

@@ -1,7 +1,9 @@
 //! Writes random call trees in every spelling, and reads the same figures back.
 
+mod program;
 mod spelling;
 mod tree;
+mod views;
 
 use std::io::{self, Cursor, Read};
 

@@ -1,6 +1,7 @@
 //! Keeps only what ran under a chosen frame.
 
 mod inside;
+mod levels;
 
 use foldhash::{HashMap, HashSet};
 use inside::{Inside, inside};
@@ -32,6 +33,7 @@ pub fn cut_at_root(profile: &Profile, roots: impl IntoIterator<Item = NameId>) -
     for (record, entry) in entries.iter_mut().enumerate() {
         entry.is_shared_out |= events.iter().any(|event| event.shares[record] > 0.0 && event.shares[record] < 1.0);
     }
+    levels::forget_marks_from_outside(profile, &certain, &mut entries);
     let mut kept = Kept { all: entries, ids: vec![None; certain.len()], entries: Vec::new() };
     let mut figures = scaled(profile.measurements(), &events, &mut kept);
     scale_lines(profile, &events, &mut kept, &mut figures);
