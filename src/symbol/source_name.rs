@@ -29,11 +29,17 @@ pub(crate) fn plain_name(name: &str) -> String {
     let parts = CppName::of(name);
     let scope = parts.plain_scope(name);
     let function = super::untemplated(&name[parts.last_segment..parts.end]);
-    let segments = scope.split("::").chain([function]).map(|segment| segment.split("[abi:").next().unwrap_or(segment));
+    let segments = scope.split("::").chain([function]).map(without_tags);
     let outside_lambdas = segments.take_while(|segment| !segment.starts_with("{lambda"));
     let mut key = Vec::from_iter(outside_lambdas.filter(|segment| !segment.is_empty())).join("::");
-    if outside_brackets(name).any(|stretch| name[stretch].contains("{lambda")) {
+    if name.contains("{lambda") && outside_brackets(name).any(|stretch| name[stretch].contains("{lambda")) {
         key += "::{lambda}";
     }
     key
+}
+
+/// Cuts a segment of a name before a tag such as `[abi:cxx11]`.
+fn without_tags(segment: &str) -> &str {
+    let mut brackets = segment.match_indices('[').map(|(at, _)| at);
+    brackets.find(|&at| segment[at..].starts_with("[abi:")).map_or(segment, |at| &segment[..at])
 }

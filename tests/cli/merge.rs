@@ -43,7 +43,11 @@ fn a_selection_is_merged() {
     let selection =
         [&sample("codspeed"), "--part", "sum_to", "--root", "__codspeed_root_frame__", "--fold", "Builtins_"];
     let merged = merge(&scratch, "merged.out", &selection);
-    regrind(&["report", &merged]).report().assert_same(&regrind(&["report"]).args(&selection).report());
+    let mut selected = regrind(&["report"]).args(&selection).report();
+    // A profile counts a call under its caller, and the root's caller is cut off.
+    let root = selected.functions.iter_mut().find(|it| it.name.contains("__codspeed_root_frame__")).unwrap();
+    assert!(std::mem::take(&mut root.calls) > 0);
+    regrind(&["report", &merged]).report().assert_same(&selected);
 }
 
 #[test]

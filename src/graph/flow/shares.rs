@@ -5,7 +5,13 @@ use crate::model::Cost;
 /// A cost as a float. Converting 128 bits takes a library call, which most costs do not need.
 #[inline]
 pub(in crate::graph) fn float(cost: Cost) -> f64 {
-    i64::try_from(cost).map_or_else(|_| cost as f64, |cost| cost as f64)
+    // Inlined, the two conversions would be seen to agree, and only the slow one would be kept.
+    #[cold]
+    #[inline(never)]
+    fn wide(cost: Cost) -> f64 {
+        cost as f64
+    }
+    i64::try_from(cost).map_or_else(|_| wide(cost), |cost| cost as f64)
 }
 
 /// `cost * share`, rounded, and exact for a share of 1.

@@ -67,6 +67,7 @@ struct Compiled {
     /// Its demangled name, and whether regrind has demangled that.
     name: String,
     was_raw: bool,
+    is_inlined: bool,
     /// Where it is written.
     file: NameId,
     span: Span,
@@ -184,8 +185,8 @@ fn compiled(total: &Profile, parts: &[&Profile], is_new: bool) -> Vec<Compiled> 
     let callers = total.frame_names().into_iter().filter(|name| !names.contains(name));
     keys.extend(callers.map(|name| [name, NameId::UNKNOWN, NameId::UNKNOWN]));
     let mut all = Vec::from_iter(keys.into_iter().map(|key @ [name, _, file]| {
-        let raw = total.name(name);
-        Compiled { is_new, key, name: display_name(raw), was_raw: is_mangled(raw), file, span: None }
+        let (raw, is_inlined) = (total.name(name), total.is_inlined(name));
+        Compiled { is_new, key, name: display_name(raw), was_raw: is_mangled(raw), is_inlined, file, span: None }
     }));
     locate(total, &mut all);
     all

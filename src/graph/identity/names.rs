@@ -40,7 +40,13 @@ pub(super) fn compare(family: &[Compiled]) -> Vec<Meaning> {
         widen(spelling.spans.side_mut(it.is_new), &it.span);
     }
     let (names, spellings): (Vec<_>, Vec<_>) = spellings.into_iter().unzip();
-    let meanings = if names.len() > 1 { meanings(&names, &spellings) } else { vec![Meaning::default()] };
+    // Only the other profile, or the debug information of inlined code, can spell a function in a second way.
+    let is_unchanged = spellings.iter().all(|it| it.is_present.old && it.is_present.new);
+    let meanings = if names.len() == 1 || is_unchanged && !family.iter().any(|it| it.is_inlined) {
+        Vec::from_iter((0..names.len()).map(|name| Meaning { signature: name, function: name, is_ambiguous: false }))
+    } else {
+        meanings(&names, &spellings)
+    };
     family.iter().map(|it| meanings[names.partition_point(|&name| name < &*it.name)]).collect()
 }
 
