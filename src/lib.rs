@@ -41,6 +41,8 @@
 
 // Some helpers of the shared modules serve only a feature. The build with all features finds what is really unused.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// The fuzzer gets only the entry points, and not each type that they lead to.
+#![cfg_attr(feature = "fuzzing", allow(unnameable_types))]
 
 pub mod callgrind;
 pub mod graph;
