@@ -73,7 +73,7 @@ impl Scope {
         if self.mine {
             let origins = Origins::new(profile);
             let foreign = profile.functions().filter(|&(id, _)| origins.of(id) != Origin::Own);
-            scope.foreign = foreign.map(|(_, function)| key(function)).collect();
+            scope.foreign = foreign.map(|(_, function)| function.key()).collect();
             if let Some(kept) = &mut scope.only_inlined {
                 kept.extend(inlined_into_foreign(profile, &scope.foreign));
             }
@@ -93,14 +93,10 @@ fn inlined_into_foreign(profile: &Profile, foreign: &HashSet<[NameId; 3]>) -> Ha
     let calls = profile.measurements().calls.rows().map(|row| row.key);
     let inlined = calls.filter(|call| profile.is_inlined(function(call.callee).name));
     let hosts = HashMap::from_iter(inlined.map(|call| (call.callee, call.caller)));
-    let is_own = |record| !foreign.contains(&key(function(record)));
+    let is_own = |record| !foreign.contains(&function(record).key());
     let around = |record| std::iter::successors(hosts.get(record), |host| hosts.get(*host)).take(INLINE_DEPTH);
     let outermost = hosts.keys().filter(|&record| is_own(*record) && !around(record).any(|&host| is_own(host)));
     outermost.map(|&record| function(record).name).collect()
-}
-
-fn key(function: &Function) -> [NameId; 3] {
-    [function.name, function.object, function.file]
 }
 
 /// A path is also known by each of its tails, so `util.c` and `client/*.c` need no folder in front.
@@ -162,7 +158,7 @@ impl ResolvedScope {
     /// Folds the functions that `fold` and `mine` choose.
     pub(super) fn fold_chosen(&self, mut profile: Profile) -> Profile {
         if !self.folded.is_empty() || !self.foreign.is_empty() {
-            profile = fold(&profile, |it| self.folded.contains(&it.name) || self.foreign.contains(&key(it)));
+            profile = fold(&profile, |it| self.folded.contains(&it.name) || self.foreign.contains(&it.key()));
         }
         profile
     }

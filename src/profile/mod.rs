@@ -155,7 +155,7 @@ impl Profile {
 
     /// Keeps the count of calls whose caller was cut off.
     pub(crate) fn with_cut_calls(mut self, calls: impl IntoIterator<Item = (Function, u64)>) -> Self {
-        self.cut_calls.extend(calls.into_iter().map(|(it, count)| ([it.name, it.object, it.file], count)));
+        self.cut_calls.extend(calls.into_iter().map(|(it, count)| (it.key(), count)));
         self
     }
 

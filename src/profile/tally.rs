@@ -32,6 +32,13 @@ pub struct Function {
     pub(crate) spans_switch: bool,
 }
 
+impl Function {
+    /// Its name, object and file. Unlike its id, they stay the same when a profile is cut or folded.
+    pub(crate) fn key(&self) -> [NameId; 3] {
+        [self.name, self.object, self.file]
+    }
+}
+
 /// The calls of a function at one recursion level and from one chain of callers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Record {

@@ -45,7 +45,7 @@ pub struct SourceFunction {
 pub struct SourceFunctions {
     /// The first has no name, and stands for any function that the profiles did not have.
     all: Vec<SourceFunction>,
-    /// By a function's name, object and file. Unlike its id, they stay the same when a profile is cut or folded.
+    /// By a function's [key](Function::key).
     sources: Pair<HashMap<[NameId; 3], Source>>,
     frames: Pair<HashMap<NameId, SourceId>>,
 }
@@ -71,10 +71,6 @@ struct Compiled {
     /// Where it is written.
     file: NameId,
     span: Span,
-}
-
-fn key(function: &Function) -> [NameId; 3] {
-    [function.name, function.object, function.file]
 }
 
 impl SourceFunctions {
@@ -126,7 +122,7 @@ impl SourceFunctions {
 
     pub(crate) fn source_of(&self, is_new: bool, function: &Function) -> Source {
         let unknown = Source { id: SourceId::new(0), signature: 0, file: function.file };
-        self.sources.side(is_new).get(&key(function)).copied().unwrap_or(unknown)
+        self.sources.side(is_new).get(&function.key()).copied().unwrap_or(unknown)
     }
 
     #[cfg(feature = "pictures")]
@@ -179,7 +175,7 @@ fn widen(span: &mut Span, by: &Span) {
 fn compiled(total: &Profile, parts: &[&Profile], is_new: bool) -> Vec<Compiled> {
     let functions = [total].into_iter().chain(parts.iter().copied()).flat_map(Profile::functions);
     let mut known = HashSet::default();
-    let mut keys = Vec::from_iter(functions.map(|(_, function)| key(function)).filter(|&key| known.insert(key)));
+    let mut keys = Vec::from_iter(functions.map(|(_, function)| function.key()).filter(|&key| known.insert(key)));
     // A caller may be known only from the stacks of its callees.
     let names = HashSet::from_iter(keys.iter().map(|key| key[0]));
     let callers = total.frame_names().into_iter().filter(|name| !names.contains(name));

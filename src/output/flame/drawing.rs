@@ -88,6 +88,7 @@ pub(super) fn write(
     }
     // inferno adds the frame of the whole run, which has no name. The factor keeps what vanished out of its figure.
     palette.insert("", colours::NEUTRAL);
+    // As a local variable, the options may borrow the palette.
     let mut options = options;
     options.factor = total as f64 / frames.iter().map(|frame| frame.own).sum::<Cost>() as f64;
     options.count_name = event;

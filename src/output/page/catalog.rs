@@ -34,10 +34,6 @@ pub(super) struct Names<'a> {
     paths: BTreeMap<usize, Cow<'a, str>>,
 }
 
-fn key(function: &Function) -> [NameId; 3] {
-    [function.name, function.object, function.file]
-}
-
 /// A path's number.
 pub(super) fn path_id(path: NameId) -> Cost {
     path.index() as Cost
@@ -61,14 +57,14 @@ impl<'a> Catalog<'a> {
         let origins = Origins::new(profile);
         Self {
             profile,
-            ids: profile.functions().map(|(id, function)| (key(function), id)).collect(),
+            ids: profile.functions().map(|(id, function)| (function.key(), id)).collect(),
             origins: profile.functions().map(|(id, _)| origins.of(id)).collect(),
         }
     }
 
     /// The number of each function of a profile from the same reading.
     pub fn ids_of(&self, profile: &Profile) -> Vec<Cost> {
-        let id = |function| self.ids.get(&key(function)).map_or(NONE, |id| id.index() as Cost);
+        let id = |function: &Function| self.ids.get(&function.key()).map_or(NONE, |id| id.index() as Cost);
         profile.functions().map(|(_, function)| id(function)).collect()
     }
 

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::DiffReport;
 use super::causes::{place, reason};
 use super::checkout::Checkout;
-use crate::graph::{Cause, Causes, SourceFunctions};
+use crate::graph::{Cause, Causes};
 use crate::model::Cost;
 use crate::output::numbers::{percent, signed};
 use crate::output::printable;
@@ -50,7 +50,7 @@ impl DiffReport<'_> {
             let count = counts.entry(level).or_default();
             if *count < MOST_ANNOTATIONS {
                 *count += 1;
-                finding.write(level, &self.comparison.functions, &checkout, out)?;
+                finding.write(level, &checkout, out)?;
             }
         }
         writeln!(out, "::{verdict_level} title=regrind::{}", escape_message(&self.headline()))
@@ -80,15 +80,9 @@ impl DiffReport<'_> {
 }
 
 impl Finding<'_> {
-    fn write(
-        &self,
-        level: &str,
-        functions: &SourceFunctions,
-        checkout: &Checkout,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let (cause, function) = (self.cause, &functions[self.cause.function]);
-        let mut message = self.message(functions);
+    fn write(&self, level: &str, checkout: &Checkout, out: &mut dyn Write) -> io::Result<()> {
+        let (cause, function) = (self.cause, &self.among.functions[self.cause.function]);
+        let mut message = self.message();
         write!(out, "::{level} ")?;
         match function.file().and_then(|file| checkout.find(file, &function.name)) {
             Some(file) => {
@@ -100,12 +94,12 @@ impl Finding<'_> {
         writeln!(out, "title={}::{}", escape_property(&label(&function.name)), escape_message(&message))
     }
 
-    fn message(&self, functions: &SourceFunctions) -> String {
-        let Self { cause, event, old_cost, .. } = *self;
+    fn message(&self) -> String {
+        let Self { cause, among, event, old_cost, .. } = *self;
         let share =
             if old_cost == 0 { String::new() } else { format!(" ({:+.2}%)", percent(cause.change, old_cost.abs())) };
         let benchmark = self.benchmark.map(|name| format!(" in {name}")).unwrap_or_default();
-        format!("{} {event}{share}{benchmark}: {}", signed(cause.change), reason(cause, functions))
+        format!("{} {event}{share}{benchmark}: {}", signed(cause.change), reason(cause, &among.functions))
     }
 }
 
